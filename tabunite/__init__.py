@@ -1,0 +1,29 @@
+"""Synthetic tables: rows that behave like a real table's and belong to nobody."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tabunite.errors import TabUniteError
+from tabunite.version import __version__
+
+if TYPE_CHECKING:
+    from tabunite.evaluation import evaluate
+    from tabunite.synthesizer import Synthesizer
+    from tabunite.table.reading import read_table
+    from tabunite.table.writing import write_table
+
+__all__ = ["Synthesizer", "TabUniteError", "__version__", "evaluate", "read_table", "write_table"]
+
+# Loaded on first use, so that `tabunite --help` and a cached run never pay for pandas or torch.
+_HOMES = {
+    "Synthesizer": "tabunite.synthesizer",
+    "evaluate": "tabunite.evaluation",
+    "read_table": "tabunite.table.reading",
+    "write_table": "tabunite.table.writing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tabunite' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,5 @@
+import sys
+
+from tabunite.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,31 @@
+"""The `tabunite` command. Command modules import what is heavy only when they run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from tabunite.cli import evaluate, pipeline, tables
+from tabunite.errors import TabUniteError
+from tabunite.version import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="tabunite", description="Make, score and benchmark synthetic tables.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (tables, evaluate, pipeline):
+        module.register(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        return arguments.run(arguments) or 0
+    except (TabUniteError, OSError) as error:
+        print(f"tabunite: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

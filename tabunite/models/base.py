@@ -1,0 +1,49 @@
+"""What every generator offers. All tables here are modelled tables (see `encoding.base`)."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pandas as pd
+
+from tabunite.bundle import Arrays, Bundle
+from tabunite.conditions import Where
+from tabunite.errors import TabUniteError
+from tabunite.training.options import TrainOptions
+
+
+@dataclass(frozen=True)
+class TrainingLog:
+    steps: int = 0
+    device: str = "cpu"
+    precision: str = "float32"
+    curve: list[tuple[int, float]] = field(default_factory=list)  # (step, loss)
+
+
+class Generator(ABC):
+    @classmethod
+    @abstractmethod
+    def train(cls, encoder: Any, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
+        """Learn from `arrays`, which `encoder` made."""
+
+    @abstractmethod
+    def sample(
+        self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
+    ) -> pd.DataFrame:
+        """Draw exactly `rows` independent rows, in `steps` solver steps if the model has a solver.
+
+        `where` steers a model that can be steered, and others ignore it. Either way, the rows that meet it
+        follow the conditional distribution, and the caller drops the rest.
+        """
+
+    def impute(self, table: pd.DataFrame, seed: int) -> pd.DataFrame:
+        """`table` with every missing cell replaced by the best guess from the rest of its row."""
+        raise TabUniteError("this model cannot impute: fit the default model, `tabunite`")
+
+    @abstractmethod
+    def to_bundle(self) -> Bundle:
+        """The learned state, without the encoder's."""
+
+    @classmethod
+    @abstractmethod
+    def from_bundle(cls, bundle: Bundle, encoder: Any, device: str | None = None) -> Self: ...

@@ -1,0 +1,50 @@
+"""Every model by name. Classes are named, not imported, so that looking one up loads no torch."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from tabunite.errors import unknown_name
+
+if TYPE_CHECKING:
+    from tabunite.encoding.base import Encoder
+    from tabunite.models.base import Generator
+
+ENCODINGS = {
+    "plain": "tabunite.encoding.plain:PlainEncoder",
+    "bits": "tabunite.encoding.unified:AnalogBitsEncoder",
+    "dictionary": "tabunite.encoding.unified:DictionaryEncoder",
+    "dictionary_nd": "tabunite.encoding.unified:WideDictionaryEncoder",
+    "states": "tabunite.encoding.states:StateEncoder",
+}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    generator: str  # module:class
+    encoding: str  # a key of ENCODINGS
+    is_control: bool = False  # a yardstick: the pipeline runs it under the `paper` policy
+    holds_rows: bool = False  # the model is its training rows, so the `safe` policy refuses it
+
+    def generator_class(self) -> "type[Generator]":
+        return resolve_name(self.generator)
+
+    def encoder_class(self) -> "type[Encoder]":
+        return resolve_name(ENCODINGS[self.encoding])
+
+
+DEFAULT_MODEL = "tabunite"
+MODELS = {
+    "tabunite": ModelSpec("tabunite.models.default:StateFlow", "states"),
+    "i2bflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "bits"),
+    "dicflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary"),
+    "dicflow-nd": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary_nd"),
+    "real": ModelSpec("tabunite.models.controls:Real", "plain", is_control=True, holds_rows=True),
+    "independent": ModelSpec("tabunite.models.controls:Independent", "plain", is_control=True),
+}
+
+
+def get_model(name: str) -> ModelSpec:
+    if name not in MODELS:
+        raise unknown_name("model", name, MODELS)
+    return MODELS[name]

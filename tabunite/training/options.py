@@ -1,0 +1,25 @@
+"""What a caller asks of a training run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabunite.errors import TabUniteError, unknown_name
+
+EFFORTS = ("quick", "normal", "high", "paper")
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    effort: str = "normal"
+    seed: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)  # overrides of the model's recipe
+    max_seconds: float | None = None
+    device: str | None = None  # None: a GPU if there is one
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.effort not in EFFORTS:
+            raise unknown_name("effort", self.effort, EFFORTS)
+        if self.max_seconds is not None and not self.max_seconds > 0:
+            raise TabUniteError(f"max_seconds must be above zero, not {self.max_seconds}")
