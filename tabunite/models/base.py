@@ -1,7 +1,6 @@
 """What every generator offers. All tables here are modelled tables (see `encoding.base`)."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pandas as pd
@@ -9,15 +8,7 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.conditions import Where
 from tabunite.errors import TabUniteError
-from tabunite.training.options import TrainOptions
-
-
-@dataclass(frozen=True)
-class TrainingLog:
-    steps: int = 0
-    device: str = "cpu"
-    precision: str = "float32"
-    curve: list[tuple[int, float]] = field(default_factory=list)  # (step, loss)
+from tabunite.training.options import TrainingLog, TrainOptions
 
 
 class Generator(ABC):

@@ -9,8 +9,8 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.conditions import Where
 from tabunite.encoding.plain import PlainEncoder
-from tabunite.models.base import Generator, TrainingLog
-from tabunite.training.options import TrainOptions
+from tabunite.models.base import Generator
+from tabunite.training.options import TrainingLog, TrainOptions
 
 
 @dataclass(frozen=True)

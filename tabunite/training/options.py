@@ -1,4 +1,4 @@
-"""What a caller asks of a training run."""
+"""What a caller asks of a training run, and what the run reports."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,3 +23,11 @@ class TrainOptions:
             raise unknown_name("effort", self.effort, EFFORTS)
         if self.max_seconds is not None and not self.max_seconds > 0:
             raise TabUniteError(f"max_seconds must be above zero, not {self.max_seconds}")
+
+
+@dataclass(frozen=True)
+class TrainingLog:
+    steps: int = 0
+    device: str = "cpu"
+    precision: str = "float32"
+    curve: list[tuple[int, float]] = field(default_factory=list)  # (step, loss)

@@ -1,0 +1,29 @@
+"""The paper's network (appendix B.1): project, add the time's embedding, then layers of d, 2d, 2d and d."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+_TIME_SCALE = 1000  # the sinusoids are made for step numbers, and Table 3 has 1,000 steps
+
+
+class PaperMLP(nn.Module):
+    frequencies: Tensor
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        half = (width + 1) // 2
+        frequencies = _TIME_SCALE * torch.exp(-math.log(10_000) * torch.arange(half) / half)
+        self.register_buffer("frequencies", frequencies, persistent=False)
+        self.project = nn.Linear(inputs, width)
+        self.layers = nn.Sequential()
+        for fan_in, fan_out in ((1, 1), (1, 2), (2, 2), (2, 1)):
+            self.layers.extend([nn.Linear(fan_in * width, fan_out * width), nn.ReLU(inplace=True)])
+        self.layers.append(nn.Linear(width, inputs))
+
+    def forward(self, x_t: Tensor, t: Tensor) -> Tensor:
+        hidden = self.project(x_t)
+        angles = t * self.frequencies
+        time = torch.cat([angles.cos(), angles.sin()], dim=1)[:, : hidden.shape[1]]
+        return self.layers(hidden + time.to(hidden.dtype)).float()

@@ -1,0 +1,64 @@
+"""Where tensors live, and at what precision their matrix products run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+from tabunite.errors import TabUniteError, unknown_name
+
+PRECISIONS = {"bfloat16": torch.bfloat16, "float32": torch.float32}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str
+
+    @classmethod
+    def choose(cls, device: str | None = None) -> Self:
+        """The GPU if there is one; bfloat16 where the chip multiplies it natively, as emulation is slower."""
+        try:
+            chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+            torch.empty(0, device=chosen)
+        except (RuntimeError, AssertionError) as error:
+            raise TabUniteError(f"there is no device {device!r} on this machine") from error
+        precision = os.environ.get("TABUNITE_PRECISION") or (
+            "bfloat16" if _has_bfloat16(chosen) else "float32"
+        )
+        if precision not in PRECISIONS:
+            raise unknown_name("TABUNITE_PRECISION", precision, PRECISIONS)
+        return cls(chosen, precision)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return PRECISIONS[self.precision]
+
+    def autocast(self) -> torch.autocast:
+        """Run the matrix products inside at this precision."""
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16")
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Seed torch inside the block, and leave the caller's random state as it was."""
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(gpus):
+            torch.manual_seed(seed % 2**63)
+            yield
+
+    def random(self, seed: int) -> torch.Generator:
+        return torch.Generator(self.device).manual_seed(seed % 2**63)
+
+    def chunks(self, rows: int) -> list[slice]:
+        """Sampling batches: small enough for a CPU's cache, or large enough to fill a GPU."""
+        size = 65_536 if self.device.type == "cuda" else 2_048
+        return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
