@@ -1,0 +1,41 @@
+"""Train and test rows, cut as in the published benchmarks."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tabunite.errors import TabUniteError
+
+DERIVED_FILE = "table.parquet"
+_SEED = 1234
+_USUAL_TEST_SHARE = 0.1
+
+
+class Split(NamedTuple):
+    train: pd.DataFrame
+    test: pd.DataFrame
+    name: str
+
+
+def read_split(reader: str, folder: Path, test_share: float | None) -> Split:
+    """Read with the function that `reader` names. A split of its own stands unless a share is asked for."""
+    table = resolve_name(reader)(folder)
+    if isinstance(table, tuple):
+        if test_share is None:
+            return Split(table[0], table[1], "given")
+        table = pd.concat(table)
+    share = test_share or _USUAL_TEST_SHARE
+    train_rows = int(round(len(table) * (1 - share), 6))
+    if not 0 < train_rows < len(table):
+        raise TabUniteError(f"{len(table)} rows are too few to hold back {share:.0%} of them for testing")
+    order = np.random.RandomState(_SEED).permutation(len(table))
+    train, test = (table.take(rows) for rows in np.split(order, [train_rows]))
+    train.index, test.index = pd.RangeIndex(len(train)), pd.RangeIndex(len(test))
+    return Split(train, test, f"{100 - 100 * share:g}/{100 * share:g}")
+
+
+def read_derived(folder: Path) -> pd.DataFrame:
+    return pd.read_parquet(folder / DERIVED_FILE)
