@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tabunite.datasets import census_columns, columns
 from tabunite.datasets.sources import Source
@@ -21,6 +22,7 @@ class Dataset:
     test_share: float | None = None  # None: the publisher's own split, or else a tenth
     rules: tuple[str, ...] = ()
     files: dict[str, Path] = field(default_factory=dict)  # a user's own: "table", and perhaps "holdout"
+    reading: dict[str, Any] = field(default_factory=dict)  # options for the reader
 
     @property
     def is_private(self) -> bool:
@@ -140,7 +142,9 @@ _ALL = [
         source=Source(
             "news",
             {
-                "news_random20pct_60col.csv": "f1ed89fb9a60207a260d3033e492da8d7a27a26ea75a0a3d6df6f4b06975615a"
+                "news_random20pct_60col.csv": (
+                    "f1ed89fb9a60207a260d3033e492da8d7a27a26ea75a0a3d6df6f4b06975615a"
+                )
             },
         ),
     ),

@@ -12,10 +12,11 @@ from scipy.special import expit
 from tabunite.datasets import census_columns as columns
 
 SEED = 1990
+RAW_FILE = "USCensus1990.data.txt"
 
 
 def derive(raw: Path, out: Path) -> None:
-    pq.write_table(census_synthetic(read_census(raw / "USCensus1990.data.txt")), out)
+    pq.write_table(census_synthetic(read_census(raw / RAW_FILE)), out)
 
 
 def read_census(path: Path) -> pa.Table:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,9 @@ class Split(NamedTuple):
     name: str
 
 
-def read_split(reader: str, folder: Path, test_share: float | None) -> Split:
+def read_split(reader: str, folder: Path, test_share: float | None, **reading: Any) -> Split:
     """Read with the function that `reader` names. A split of its own stands unless a share is asked for."""
-    table = resolve_name(reader)(folder)
+    table = resolve_name(reader)(folder, **reading)
     if isinstance(table, tuple):
         if test_share is None:
             return Split(table[0], table[1], "given")

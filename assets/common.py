@@ -1,0 +1,74 @@
+"""What all assets share: their keys, the resource that reaches the store, and how they report."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import dagster as dg
+from pydantic import Field, PrivateAttr
+
+from tabunite.store import chain
+from tabunite.store.cache import Artifact, Step, Store
+from tabunite.store.fingerprints import Code, fingerprint
+from tabunite.store.home import Home
+from tabunite.store.suite import Suite, identifier
+
+_CODE = Code()
+
+
+class Bench(dg.ConfigurableResource):
+    """The store, and what one run may change about the suite without changing the graph."""
+
+    effort: str | None = Field(None, description="quick, normal, high or paper; by default the suite's")
+    seeds: list[int] | None = Field(None, description="one training for each; by default the suite's")
+    samples: int | None = Field(None, description="samples of each training; by default the suite's")
+    _store: Store = PrivateAttr()
+
+    def setup_for_execution(self, context: dg.InitResourceContext) -> None:
+        self._store = Store(Home.open(), context.run and context.run.run_id, _CODE)
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+    def trials(self, suite: Suite, trial: chain.Trial) -> list[chain.Trial]:
+        """This run's trials of the same model on the same data set."""
+        options = {"effort": self.effort, "seeds": self.seeds, "samples": self.samples}
+        given = {name: value for name, value in options.items() if value is not None}
+        return chain.trials(suite.overridden(given), trial.dataset, trial.model)
+
+
+def key_of(step: Step) -> dg.AssetKey:
+    about = step.about
+    if step.stage == "derived":
+        return dg.AssetKey([identifier(about["dataset"])] * 2)
+    variant = about.get("model") or ("encoding" in about and f"{about['encoding']}_{about['policy']}")
+    name = f"{step.stage}_{variant}" if variant else step.stage
+    return dg.AssetKey([identifier(about["dataset"]), identifier(name)])
+
+
+def stage_asset(steps: Sequence[Step], **options: Any) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+    """`@asset` for steps that share a key, with the dependencies and code version that they imply."""
+    key = key_of(steps[0])
+    return dg.asset(
+        key=key,
+        group_name=key.path[0],
+        deps=sorted({key_of(source) for step in steps for source, _ in step.inputs.values()}),
+        code_version=fingerprint([[_CODE.fingerprint(step.modules), step.settings] for step in steps])[:12],
+        # Results travel through the store. With no output, Dagster's pickling IO manager is never called.
+        dagster_type=dg.Nothing,
+        **options,
+    )
+
+
+def result(
+    artifacts: Iterable[Artifact], metadata: dict[str, Any], checks: Sequence[dg.AssetCheckResult] = ()
+) -> dg.MaterializeResult:
+    """A cache hit reports the same data version as the run that computed it."""
+    distinct = list({artifact.key: artifact for artifact in artifacts}.values())
+    common = {
+        "status": "cached" if all(artifact.cached for artifact in distinct) else "computed",
+        "compute_seconds": round(sum(artifact.seconds for artifact in distinct), 2),
+        "path": dg.MetadataValue.path(distinct[0].folder),
+    }
+    version = dg.DataVersion(fingerprint([artifact.digest() for artifact in distinct]))
+    return dg.MaterializeResult(metadata=common | metadata, data_version=version, check_results=checks)

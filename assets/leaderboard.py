@@ -1,0 +1,28 @@
+from collections.abc import Iterable
+
+import dagster as dg
+
+from assets.common import Bench
+from assets.metadata import table
+from tabunite.store import database
+from tabunite.store.fingerprints import fingerprint
+from tabunite.store.leaderboard import boards
+from tabunite.store.suite import Suite
+
+LEADERBOARD = dg.AssetKey("leaderboard")
+
+
+def leaderboard_asset(suite: Suite, metrics: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
+    @dg.asset(key=LEADERBOARD, group_name="results", deps=metrics, dagster_type=dg.Nothing, kinds={"duckdb"})
+    def leaderboard(bench: Bench) -> dg.MaterializeResult:
+        """Mean, spread and rank of every score, and the views of results.duckdb."""
+        home = bench.store.home
+        found = boards(home, [entry.name for entry in suite.datasets])
+        views = "up to date" if database.refresh(home) else "left as they were: the file cannot be opened"
+        return dg.MaterializeResult(
+            metadata={board.title: table(board.rows) for board in found}
+            | {"database": dg.MetadataValue.path(home.database), "views": views},
+            data_version=dg.DataVersion(fingerprint([board.rows for board in found])),
+        )
+
+    return leaderboard

@@ -1,0 +1,21 @@
+import dagster as dg
+
+from assets.common import Bench, result, stage_asset
+from assets.metadata import describe_table
+from tabunite.store import chain, views
+from tabunite.store.stages.filenames import SAMPLE
+from tabunite.store.suite import Suite
+
+
+def samples_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:
+    @stage_asset([chain.sample(trial) for trial in trials], kinds={"parquet"})
+    def samples(bench: Bench) -> dg.MaterializeResult:
+        """Synthetic tables, each with as many rows as the training table."""
+        artifacts = [bench.store.get(chain.sample(trial)) for trial in bench.trials(suite, trials[0])]
+        dataset, first = trials[0].dataset, artifacts[0].folder / SAMPLE
+        views.add_table(bench.store.home, f"{dataset.name}_{trials[0].model}", first)
+        # A sample of a private table has yet to pass the gate, and a control's is made of real cells.
+        table = describe_table(first, with_rows=not dataset.is_private)
+        return result(artifacts, {"samples": len(artifacts)} | table)
+
+    return samples

@@ -1,0 +1,1 @@
+"""The Dagster code location, and the program behind `tabunite bench`."""

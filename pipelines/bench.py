@@ -1,0 +1,84 @@
+"""`tabunite bench`: run the chosen suite's job in this process and print the leaderboard."""
+
+import logging
+import sys
+import time
+
+import dagster as dg
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from assets.leaderboard import LEADERBOARD
+from pipelines.graph import build_definitions
+from tabunite.store.home import Home
+from tabunite.store.launching import chosen_suite, dagster_home
+from tabunite.store.leaderboard import Board, boards
+from tabunite.store.suite import Suite
+
+# Dagster's own log is in the UI; the terminal gets a line for each computed step.
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def run(suite: Suite, home: Home) -> dg.ExecuteInProcessResult:
+    job = build_definitions(suite).resolve_job_def("bench")
+    with home.lock("dagster"):  # two first runs would both create Dagster's tables
+        instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
+    with instance:
+        outcome = job.execute_in_process(_QUIET, instance, raise_on_error=False)
+        if not outcome.success:  # Dagster skips what lies below a failure, but the other models' scores stand
+            job.execute_in_process(_QUIET, instance, raise_on_error=False, asset_selection=[LEADERBOARD])
+    return outcome
+
+
+def main() -> int:
+    started = time.perf_counter()
+    logging.getLogger("tabunite").addHandler(logging.StreamHandler())
+    logging.getLogger("tabunite").setLevel(logging.INFO)
+    suite, home = chosen_suite(), Home.open()
+    outcome = run(suite, home)
+    for board in boards(home, [entry.name for entry in suite.datasets]):
+        _print(board)
+    if not outcome.success:
+        print(f"tabunite: {_failures(outcome)}", file=sys.stderr)
+        return 1
+    made = [event.materialization.metadata for event in outcome.get_asset_materialization_events()]
+    for report in (metadata["report"].value for metadata in made if "report" in metadata):
+        print(f"report: {report}", file=sys.stderr)
+    statuses = [metadata["status"].value for metadata in made if "status" in metadata]
+    counts = f"{statuses.count('computed')} computed, {statuses.count('cached')} cached"
+    print(f"{counts} in {time.perf_counter() - started:.1f} s; results in {home.database}", file=sys.stderr)
+    return 0
+
+
+def _print(board: Board) -> None:
+    columns = [
+        Column(heading.replace(" ", "\n"), justify="left" if heading in ("model", "gate") else "right")
+        for heading in board.rows[0]
+    ]
+    table = Table(
+        *columns, title=board.title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
+    )
+    for row in board.rows:
+        table.add_row(*row.values())
+    # At its natural width, since a squeezed table cuts digits off.
+    Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
+
+
+def _failures(outcome: dg.ExecuteInProcessResult) -> str:
+    failed = outcome.get_step_failure_events()
+    if not failed:
+        return "the run was interrupted; the next one goes on from the last finished step"
+    error = failed[0].step_failure_data.error
+    assert error is not None
+    cause = " ".join((error.cause or error).message.split()).removeprefix("tabunite.errors.TabUniteError: ")
+    steps = ", ".join(str(event.step_key).replace("__", "/") for event in failed)
+    others = " (the first cause; the view `runs` has each)" if len(failed) > 1 else ""
+    return f"{steps} failed: {cause}{others}"
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

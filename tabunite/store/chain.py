@@ -1,0 +1,159 @@
+"""The steps from a raw file to a score: what each reads, and so what makes it stale."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from tabunite.datasets.catalog import Dataset
+from tabunite.models.registry import ENCODINGS, ModelSpec, get_model
+from tabunite.store.cache import Step
+from tabunite.store.stages import filenames as names
+from tabunite.store.suite import MAX_SAMPLES, Suite
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One sample of one training of one model."""
+
+    dataset: Dataset
+    model: str
+    effort: str
+    policy: str
+    settings: dict[str, Any]
+    seed: int
+    sampler_steps: int | None
+    sample: int
+
+    @property
+    def spec(self) -> ModelSpec:
+        return get_model(self.model)
+
+    def describe(self, *leave_out: str) -> dict[str, Any]:
+        row = vars(self) | {
+            "dataset": self.dataset.name,
+            "settings": json.dumps(self.settings, sort_keys=True),
+        }
+        return {column: value for column, value in row.items() if column not in leave_out}
+
+
+def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
+    found = []
+    for entry in suite.entries():
+        if entry.name != model:
+            continue
+        is_control = get_model(model).is_control
+        policy = "paper" if is_control else entry.policy
+        all_steps = [None] if is_control or not entry.sampler_steps else entry.sampler_steps
+        for seed, steps, sample in product(entry.seeds, all_steps, range(entry.samples)):
+            found.append(Trial(dataset, model, entry.effort, policy, entry.settings, seed, steps, sample))
+    return list({json.dumps(trial.describe()): trial for trial in found}.values())
+
+
+def raw(dataset: Dataset) -> Step:
+    about = {"dataset": dataset.name}
+    if dataset.is_private:
+        settings = {"names": {role: path.name for role, path in dataset.files.items()}}
+        return Step("raw", _stage("raw", "snapshot"), files=dataset.files, settings=settings, about=about)
+    source = dataset.source and dataclasses.asdict(dataset.source)
+    return Step("raw", _stage("raw", "download"), settings={"source": source}, about=about)
+
+
+def derived(dataset: Dataset) -> Step:
+    assert dataset.derivation
+    return Step(
+        "derived",
+        _stage("derived", "derive"),
+        inputs={"raw": (raw(dataset), "")},
+        plugins={"derivation": dataset.derivation},
+        about={"dataset": dataset.name},
+    )
+
+
+def split(dataset: Dataset) -> Step:
+    named_columns = [*dataset.kinds, *filter(None, [dataset.target])]
+    return Step(
+        "split",
+        _stage("split", "split"),
+        inputs={"folder": (derived(dataset) if dataset.derivation else raw(dataset), "")},
+        settings={
+            "test_share": dataset.test_share,
+            "named_columns": sorted(set(named_columns)),
+            "reading": dataset.reading,
+        },
+        plugins={"reader": dataset.reader},
+        about={"dataset": dataset.name},
+    )
+
+
+def encoded(trial: Trial) -> Step:
+    dataset = trial.dataset
+    return Step(
+        "encoded",
+        _stage("encoded", "encode"),
+        inputs={"train": (split(dataset), names.TRAIN)},
+        settings={"policy": trial.policy, "kinds": dataset.kinds, "rules": dataset.rules},
+        plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
+        about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
+    )
+
+
+def checkpoint(trial: Trial) -> Step:
+    source = encoded(trial)
+    return Step(
+        "checkpoint",
+        _stage("checkpoint", "train"),
+        inputs={"encoder": (source, names.ENCODER), "arrays": (source, names.ARRAYS)},
+        settings={"effort": trial.effort, "seed": trial.seed, "settings": trial.settings},
+        plugins=_classes(trial),
+        about=trial.describe("sampler_steps", "sample"),
+    )
+
+
+def sample(trial: Trial) -> Step:
+    source = encoded(trial)
+    return Step(
+        "samples",
+        _stage("samples", "sample"),
+        inputs={
+            "train": (split(trial.dataset), names.TRAIN),
+            "plan": (source, names.PLAN),
+            "encoder": (source, names.ENCODER),
+            "generator": (checkpoint(trial), names.GENERATOR),
+        },
+        settings={"seed": trial.seed * MAX_SAMPLES + trial.sample, "steps": trial.sampler_steps},
+        plugins=_classes(trial),
+        about=trial.describe(),
+    )
+
+
+def metrics(trial: Trial) -> Step:
+    return _judgement(trial, "metrics", "measure")
+
+
+def report(trial: Trial) -> Step:
+    return _judgement(trial, "report", "report")
+
+
+def task(dataset: Dataset) -> dict[str, Any]:
+    return {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
+
+
+def _judgement(trial: Trial, stage: str, function: str) -> Step:
+    real = split(trial.dataset)
+    tables = {
+        "train": (real, names.TRAIN),
+        "test": (real, names.TEST),
+        "sample": (sample(trial), names.SAMPLE),
+    }
+    return Step(stage, _stage(stage, function), tables, settings=task(trial.dataset), about=trial.describe())
+
+
+def _classes(trial: Trial) -> dict[str, str]:
+    # By name, so that the registry is no part of the key and a new line in it retrains nothing.
+    return {"encoder_class": ENCODINGS[trial.spec.encoding], "generator_class": trial.spec.generator}
+
+
+def _stage(module: str, function: str) -> str:
+    return f"tabunite.store.stages.{module}:{function}"

@@ -1,0 +1,1 @@
+"""Published figures. A package of their own, so that adding one changes no cache key."""

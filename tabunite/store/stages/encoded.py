@@ -1,0 +1,24 @@
+"""The training rows as arrays, with what it takes to turn generated arrays back into a table."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import pandas as pd
+
+from tabunite.bundle import Bundle
+from tabunite.policy import get_policy
+from tabunite.store.stages import filenames
+from tabunite.table.prepare import prepare
+
+
+def encode(
+    out: Path, train: Path, policy: str, kinds: dict[str, str], rules: list[str], encoder_class: str
+) -> dict[str, Any]:
+    plan, table = prepare(pd.read_parquet(train), get_policy(policy), kinds=kinds, rules=rules)
+    encoder = resolve_name(encoder_class).fit(table, get_policy(policy))
+    arrays = encoder.encode(table)
+    plan.to_bundle().save(out / filenames.PLAN)
+    encoder.to_bundle().save(out / filenames.ENCODER)
+    Bundle(arrays=arrays).save(out / filenames.ARRAYS)
+    return {"rows": len(table), "arrays": {name: f"{a.dtype}{list(a.shape)}" for name, a in arrays.items()}}

@@ -1,0 +1,31 @@
+"""A synthetic table with as many rows as the training table."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import pandas as pd
+
+from tabunite.bundle import Bundle
+from tabunite.store.stages import filenames
+from tabunite.table.drawing import draw
+from tabunite.table.prepare import Plan
+
+
+def sample(
+    out: Path,
+    train: Path,
+    plan: Path,
+    encoder: Path,
+    generator: Path,
+    seed: int,
+    steps: int | None,
+    encoder_class: str,
+    generator_class: str,
+) -> dict[str, Any]:
+    real = pd.read_parquet(train)
+    fitted_encoder = resolve_name(encoder_class).from_bundle(Bundle.load(encoder))
+    model = resolve_name(generator_class).from_bundle(Bundle.load(generator), fitted_encoder)
+    table = draw(Plan.from_bundle(Bundle.load(plan)), model, len(real), seed, steps=steps, real=real)
+    table.to_parquet(out / filenames.SAMPLE, index=False)
+    return {}
