@@ -1,0 +1,1 @@
+"""Scores of a synthetic table: `scoring.score` computes them and `gate.check_gate` judges them."""

@@ -1,0 +1,156 @@
+"""Bring tables that were typed, ordered and spelled apart into one form."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from tabunite.errors import TabUniteError, unknown_name
+from tabunite.metrics.tables import MISSING, Column, Rows, Tables
+
+TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
+_PRIVATE_KINDS = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+UNREADABLE = np.inf  # a cell of a number or date column that is neither empty nor a finite value
+
+
+def align(
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None = None,
+    *,
+    target: Hashable | None = None,
+    kinds: Mapping[str, str] | None = None,
+    target_scale: str = "plain",
+) -> Tables:
+    if target_scale not in TARGET_SCALES:
+        raise unknown_name("target scale", target_scale, TARGET_SCALES)
+    given = {"real": train, "synthetic": synthetic, "holdout": holdout}
+    frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
+    real = frames["real"]
+    kind_of = _kinds(real, {str(name): kind for name, kind in (kinds or {}).items()})
+    left_out = {name: "not in the real table" for name in frames["synthetic"].columns if name not in real}
+    columns: list[Column] = []
+    private: list[Column] = []
+    values: dict[str, dict[str, np.ndarray]] = {role: {} for role in frames}
+    for name in real.columns:
+        kind = kind_of[name]
+        if kind in _PRIVATE_KINDS:
+            left_out[name] = _PRIVATE_KINDS[kind]
+        elif real[name].isna().all():
+            left_out[name] = "empty in the real table"
+            continue
+        elif lacking := [role for role, frame in frames.items() if name not in frame]:
+            raise TabUniteError(f"the {lacking[0]} table has no column {name!r}; drop it from all or add it")
+        # Generators often drop identifiers and names, which leaks nothing.
+        cells = [frame.get(name, pd.Series(np.nan, frame.index)) for frame in frames.values()]
+        column, arrays = _align_column(name, kind, cells)
+        (private if kind in _PRIVATE_KINDS else columns).append(column)
+        for role, array in zip(frames, arrays, strict=True):
+            values[role][name] = array
+    if not columns:
+        raise TabUniteError("no column can be scored: all are identifiers, text or empty; override a kind")
+    rows = {role: Rows(arrays) for role, arrays in values.items()}
+    target_column = None if target is None else _target(str(target), columns, left_out)
+    return Tables(
+        columns,
+        rows["real"],
+        rows["synthetic"],
+        rows.get("holdout"),
+        private,
+        left_out,
+        target_column,
+        target_scale,
+    )
+
+
+def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise TabUniteError(f"the {role} table must be a DataFrame; read a file with read_table first")
+    if frame.empty:
+        raise TabUniteError(f"the {role} table has no rows")
+    frame = frame.copy(deep=False)
+    frame.columns = frame.columns.map(str)
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise TabUniteError(f"the {role} table has two columns named {repeated!r}")
+    return frame
+
+
+def _kinds(real: pd.DataFrame, overrides: dict[str, str]) -> dict[str, str]:
+    if overrides.keys() == set(real.columns) and set(overrides.values()) <= {"number", "category"}:
+        return overrides  # nothing to infer, as in every benchmark table
+    from tabunite.table.kinds import infer_kinds
+
+    return {str(name): str(inference.kind) for name, inference in infer_kinds(real, overrides).items()}
+
+
+def _target(name: str, columns: list[Column], left_out: dict[str, str]) -> Column:
+    scored = {column.name: column for column in columns}
+    if name in left_out:
+        raise TabUniteError(f"column {name!r} cannot be the target: it is {left_out[name]}")
+    if name not in scored:
+        raise unknown_name("target column", name, scored)
+    return scored[name]
+
+
+def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:
+    real = cells[0]
+    if kind == "datetime" or (kind == "constant" and real.dtype.kind == "M"):
+        column, arrays = Column(name, "datetime"), [_days(each) for each in cells]
+    elif kind == "number" or (kind == "constant" and real.dtype.kind in "iuf"):
+        column, arrays = Column(name, kind), [_numbers(each) for each in cells]
+    else:
+        return _codes(name, kind, cells)
+    if not np.isfinite(arrays[0]).any():
+        raise TabUniteError(f"column {name!r} of the real table holds no value of the kind {kind}")
+    if any(each.dtype == np.float32 for each in cells):
+        # A value that went through 32 bits on one side must still equal its twin on the other.
+        arrays = [array.astype(np.float32).astype(np.float64) for array in arrays]
+    return column, arrays
+
+
+def _numbers(cells: pd.Series) -> np.ndarray:
+    if cells.dtype == np.float64:
+        return cells.to_numpy()
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isnan(numbers) & cells.notna().to_numpy(), UNREADABLE, numbers)
+
+
+def _days(cells: pd.Series) -> np.ndarray:
+    moments = pd.to_datetime(cells, errors="coerce", utc=True, format="mixed").dt.tz_localize(None)
+    days = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return np.where(np.isnan(days) & cells.notna().to_numpy(), UNREADABLE, days)
+
+
+def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:
+    factorized = [pd.factorize(each) for each in cells]
+    distinct = [pd.Series(np.asarray(uniques, dtype=object)) for _, uniques in factorized]
+    # "01" and "1" are two labels, unless a table holds the column as numbers and so lost the spelling.
+    by_value = any(pd.api.types.infer_dtype(each) not in ("string", "empty") for each in distinct)
+    spelled = [_spell_by_value(each) if by_value else each for each in distinct]
+    positions, labels = pd.factorize(pd.concat([pd.Series([""]), *spelled]), sort=True)
+    lookups = np.split(positions[1:], np.cumsum([len(each) for each in spelled])[:-1])
+    code_type = np.min_scalar_type(-len(labels))
+    arrays = [
+        np.append(lookup, MISSING).astype(code_type)[codes]  # pandas codes an empty cell as -1
+        for lookup, (codes, _) in zip(lookups, factorized, strict=True)
+    ]
+    names = np.asarray(labels, dtype=object)
+    numbers = None
+    if kind not in _PRIVATE_KINDS and np.isfinite(_label_values(spelled[0])).all():
+        numbers = _label_values(pd.Series(names))
+    return Column(name, kind, names, numbers), arrays
+
+
+def _label_values(labels: pd.Series) -> np.ndarray:
+    text = labels.astype(str)
+    return pd.to_numeric(text, errors="coerce").fillna(text.str.lower().map(_TRUTH_VALUES)).to_numpy(float)
+
+
+def _spell_by_value(labels: pd.Series) -> pd.Series:
+    """One spelling for 1, 1.0, "01" and True. Whole numbers never pass through a float."""
+    text = labels.astype(str).str.replace(r"(?i)^true$", "1", regex=True)
+    text = text.str.replace(r"(?i)^false$", "0", regex=True)
+    text = text.str.replace(r"^(-?\d+\.\d*?)0*$", r"\1", regex=True)
+    return text.str.replace(r"^(-?)0*(\d+)\.?$", r"\1\2", regex=True)

@@ -1,0 +1,92 @@
+"""Real rows and real personal values in the output.
+
+Some rows and names coincide by nature. Each share therefore has an ideal: the same share among holdout
+rows or, without a holdout, among training rows that are each compared with all the others.
+"""
+
+import numpy as np
+import pandas as pd
+
+from tabunite.metrics.distance import Points, Space
+from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
+from tabunite.metrics.results import NotScorableError, Scores, share_noise
+from tabunite.metrics.tables import MISSING, Column, Tables, choose, label_counts
+from tabunite.policy import SAFE
+
+NEAR_COPY_RATIO = 1 / 3
+NEAR_COPY_ROWS = 5_000
+_CONTACT = r"@|(?:\d\D{0,2}){7}"  # e-mail addresses, and phone, card and account numbers
+
+
+def score_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    real = pd.Series(tables.train.hashes(tables.columns))
+    copied = pd.Series(tables.synthetic.hashes(tables.columns)).isin(real)
+    if tables.holdout is None:
+        natural = real.duplicated(keep=False)
+    else:
+        natural = pd.Series(tables.holdout.hashes(tables.columns)).isin(real)
+    _add_share(scores, "copied_share", copied.to_numpy(), natural.to_numpy())
+    scores.metrics["copied_rows"] = float(copied.sum())
+
+
+def score_near_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    """A near copy lies three times closer to one training row than to any other, at any scale of noise."""
+    space = Space(tables.columns, tables.train)
+    neighbours = Neighbours(space, tables.train, power=1)
+    if len(neighbours.distinct) < 3:
+        raise NotScorableError("needs three distinct real rows")
+    limit = max(MIN_ASKING, min(NEAR_COPY_ROWS, asking_limit(len(tables.train)) // 4))
+    synthetic = tables.synthetic.sample(limit, rng)
+    scores.note_sample(
+        "Near copies, synthetic rows that ask for a neighbour", len(synthetic), len(tables.synthetic)
+    )
+
+    def is_near_copy(points: Points, *skipped: np.ndarray) -> np.ndarray:
+        nearest = neighbours.find(points, *skipped)
+        return nearest.cost <= NEAR_COPY_RATIO * neighbours.find(points, nearest.row, *skipped).cost
+
+    if tables.holdout is None:
+        asked = choose(len(tables.train), limit, rng)
+        natural = is_near_copy(space.place(tables.train, asked), neighbours.itself(asked))
+    else:
+        natural = is_near_copy(space.place(tables.holdout.sample(limit, rng)))
+    _add_share(scores, "near_copy_share", is_near_copy(space.place(synthetic)), natural)
+
+
+def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    if not tables.private:
+        raise NotScorableError("the table has no identifier, personal or free-text column")
+    found = {column.name: _real_values(column, tables) for column in tables.private}
+    scores.details["personal_share"] = {
+        name: {"rows": int(real.sum()), "share": float(real.mean()), "ideal": float(natural.mean())}
+        for name, (real, natural) in found.items()
+    }
+    # Row numbers and other made-up keys recur in any honest table, so identifiers are listed but not judged.
+    personal = [column for column in tables.private if column.kind != "identifier"]
+    if not personal:
+        raise NotScorableError("the table has no personal or free-text column")
+    worst = max(personal, key=lambda column: found[column.name][0].mean() - found[column.name][1].mean())
+    _add_share(scores, "personal_share", *found[worst.name])
+    contacts = 0
+    for column in personal:
+        real, natural = found[column.name]
+        if column.labels is not None and real.any() and not natural.any():
+            contacts += pd.Series(column.labels[tables.synthetic[column][real]]).str.contains(_CONTACT).sum()
+    scores.metrics["real_contacts"] = float(contacts)
+
+
+def _real_values(column: Column, tables: Tables) -> tuple[np.ndarray, np.ndarray]:
+    """Which synthetic rows hold a value that few real rows hold, and which fresh real rows do."""
+    counts = label_counts(column, tables.train)
+    counts[MISSING] = 0
+
+    def telling(holders: np.ndarray) -> np.ndarray:
+        return (holders > 0) & (holders < SAFE.min_rows)
+
+    natural = counts[tables.train[column]] - 1 if tables.holdout is None else counts[tables.holdout[column]]
+    return telling(counts[tables.synthetic[column]]), telling(natural)
+
+
+def _add_share(scores: Scores, name: str, synthetic: np.ndarray, natural: np.ndarray) -> None:
+    ideal = natural.mean()
+    scores.add_gated(name, synthetic.mean(), ideal, share_noise(ideal, len(synthetic), len(natural)))

@@ -1,0 +1,84 @@
+"""Classifier two-sample tests: can a model tell synthetic rows from real ones?"""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import xgboost
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+from tabunite.metrics.features import build_features
+from tabunite.metrics.results import NotScorableError, Scores
+from tabunite.metrics.tables import Tables
+
+FOLDS = 3
+DETECTION_ROWS = 100_000  # of each table
+
+# Fits on rows and their truth; returns its scores for the test rows and the weight of each feature.
+Detector = Callable[[sparse.csr_matrix, np.ndarray, sparse.csr_matrix], tuple[np.ndarray, np.ndarray]]
+
+
+def score_logistic_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    _detect("c2st_logistic", _logistic, tables, scores, rng)
+
+
+def score_xgboost_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    _detect("c2st_xgboost", _boosted, tables, scores, rng)
+
+
+def _detect(name: str, detector: Detector, tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    parts = [tables.train.sample(DETECTION_ROWS, rng), tables.synthetic.sample(DETECTION_ROWS, rng)]
+    if min(map(len, parts)) < FOLDS:
+        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} rows in each table")
+    scores.note_sample(
+        f"{name}, both tables", sum(map(len, parts)), len(tables.train) + len(tables.synthetic)
+    )
+    features = build_features(tables.columns, parts, number_labels_as_numbers=True)
+    rows = sparse.vstack(features.matrices, format="csr")
+    is_real = np.arange(rows.shape[0]) < len(parts[0])
+    advantages, weights = [], np.zeros(len(features.owners))
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=int(rng.integers(2**31)))
+    for fitted, tested in folds.split(is_real, is_real):
+        guesses, fold_weights = detector(rows[fitted], is_real[fitted], rows[tested])
+        # Copies put one row on both sides of a fold, and so the AUC under 0.5. The copy scores catch them.
+        advantages.append(2 * max(roc_auc_score(is_real[tested], guesses), 0.5) - 1)
+        weights += fold_weights
+    by_column = pd.Series(weights / (weights.sum() or 1)).groupby(features.owners).sum()
+    scores.metrics[name] = float(1 - np.mean(advantages))
+    scores.details[name] = by_column.sort_values(ascending=False, kind="stable").to_dict()
+
+
+def _boosted(
+    rows: sparse.csr_matrix, is_real: np.ndarray, tested: sparse.csr_matrix
+) -> tuple[np.ndarray, np.ndarray]:
+    model = xgboost.XGBClassifier(importance_type="total_gain").fit(rows, is_real)
+    return model.predict_proba(tested)[:, 1], np.nan_to_num(model.feature_importances_)
+
+
+def _logistic(
+    rows: sparse.csr_matrix, is_real: np.ndarray, tested: sparse.csr_matrix
+) -> tuple[np.ndarray, np.ndarray]:
+    """SDMetrics' detector: features scaled by their quartiles, then scikit-learn's default fit."""
+    by_feature = rows.tocsc().astype(np.float64)
+    quartiles, spreads = np.zeros((3, rows.shape[1])), np.zeros(rows.shape[1])
+    for index in range(rows.shape[1]):
+        values = by_feature[:, index].toarray()
+        spreads[index] = values.std()
+        if 4 * np.count_nonzero(values) >= len(values) - 1:
+            quartiles[:, index] = np.quantile(values, [0.25, 0.5, 0.75])
+    low, middle, high = quartiles
+    scale = np.where(high > low, high - low, 1.0)
+    # Only features that are mostly non-zero have a median to take away, so the matrix stays sparse.
+    shift = sparse.csr_matrix(middle)
+
+    def scaled(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+        return (matrix - sparse.csr_matrix(np.ones((matrix.shape[0], 1))) @ shift) @ sparse.diags(1 / scale)
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # 100 steps, by definition
+        model = LogisticRegression().fit(scaled(rows), is_real)
+    return model.decision_function(scaled(tested)), np.abs(model.coef_[0]) * spreads / scale

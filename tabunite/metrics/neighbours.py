@@ -1,0 +1,173 @@
+"""Exact nearest neighbours in bounded memory.
+
+Most rows have a neighbour that differs in at most one label, and k-d trees find those. For the rest, one
+matrix product gives a lower bound on every distance, and only the pairs that it cannot rule out are measured.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from tabunite.metrics.distance import MISMATCH, Points, Space
+from tabunite.metrics.tables import Rows
+
+PAIR_BUDGET = 4_000_000_000
+MIN_ASKING, MAX_ASKING = 2_000, 65_000
+_BLOCK_ROWS = 131_072  # searched rows held as points at once
+_TILE = (256, 8_192)  # asking and searched rows in one matrix product
+_PAIRS_AT_ONCE = 65_536
+_TREE_NUMBERS, _TREE_LABELS = 16, 16  # beyond these, trees prune too little
+_TREE_WORTH = 150  # asking rows that repay building one
+_LABEL_SLOTS = 48
+_STEPS = 6  # features that bound one number's L1 distance
+
+
+@dataclass(frozen=True)
+class Nearest:
+    cost: np.ndarray  # as `Points.costs`; infinite where no row is left to be a neighbour
+    row: np.ndarray
+
+
+def asking_limit(searched_rows: int) -> int:
+    """How many rows may ask for a neighbour. The searched table is always whole."""
+    return min(max(MIN_ASKING, PAIR_BUDGET // searched_rows), MAX_ASKING)
+
+
+class Neighbours:
+    """Searches the distinct rows of a table; `power` is 1 for L1 and 2 for squared L2."""
+
+    def __init__(self, space: Space, rows: Rows, power: int) -> None:
+        self.space, self.rows, self.power = space, rows, power
+        _, first, twin, counts = np.unique(
+            rows.hashes(space.columns), return_index=True, return_inverse=True, return_counts=True
+        )
+        self.distinct = np.sort(first)
+        self.repeated = counts[twin] > 1
+
+    def itself(self, index: np.ndarray) -> np.ndarray:
+        """What the table's own rows must skip: themselves, unless another row is their twin."""
+        return np.where(self.repeated[index], -1, index)
+
+    def find(self, asking: Points, *skipped: np.ndarray) -> Nearest:
+        """Each asking row's nearest row, other than those that `skipped` names for it."""
+        skip = np.column_stack(skipped) if skipped else np.empty((len(asking), 0), np.intp)
+        best = Nearest(np.full(len(asking), np.inf), np.zeros(len(asking), np.intp))
+        for start in range(0, len(self.distinct), _BLOCK_ROWS):
+            index = self.distinct[start : start + _BLOCK_ROWS]
+            search = _Search(asking, skip, self.space.place(self.rows, index), index, self.power, best)
+            search.by_bounds(search.by_trees())
+        return best
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Improves `best` with one block of searched rows."""
+
+    asking: Points
+    skip: np.ndarray
+    block: Points
+    index: np.ndarray  # the block's rows in their table, ascending
+    power: int
+    best: Nearest
+
+    def offer(self, askers: np.ndarray, found: np.ndarray) -> None:
+        for start in range(0, len(askers), _PAIRS_AT_ONCE):
+            who, whom = askers[start : start + _PAIRS_AT_ONCE], found[start : start + _PAIRS_AT_ONCE]
+            costs = self.asking[who].costs(self.block[whom], self.power)
+            costs[(self.skip[who] == self.index[whom, None]).any(axis=1)] = np.inf
+            better = costs < self.best.cost[who]
+            who, whom, costs = who[better], whom[better], costs[better]
+            np.minimum.at(self.best.cost, who, costs)
+            won = costs == self.best.cost[who]
+            self.best.row[who[won]] = self.index[whom[won]]
+
+    def by_trees(self) -> np.ndarray:
+        """Search rows with the same labels, then with all but one. Returns the askers still unsure."""
+        unsure = np.flatnonzero(self.best.cost > 0)
+        labels = self.block.codes.shape[1]
+        if self.block.numbers.shape[1] > _TREE_NUMBERS or labels > _TREE_LABELS:
+            return unsure
+        keys = np.random.default_rng(0).integers(2**63, size=labels, dtype=np.uint64)
+        terms = np.concatenate([self.block.codes, self.asking.codes]).astype(np.uint64) * keys
+        groups = terms.sum(axis=1, dtype=np.uint64)
+        for mismatches, ignored in enumerate([np.zeros((1, len(terms)), np.uint64), terms.T]):
+            if len(unsure) < _TREE_WORTH * len(ignored):
+                break
+            for term in ignored:
+                self._search_groups(unsure, groups - term)
+            # Every row not looked at differs in more labels, so it lies at least this far away.
+            unseen = MISMATCH * (mismatches + 1) if mismatches < labels else np.inf
+            unsure = unsure[self.best.cost[unsure] > unseen]
+        return unsure
+
+    def _search_groups(self, askers: np.ndarray, groups: np.ndarray) -> None:
+        """One tree for all groups: a first coordinate holds them further apart than any row can reach."""
+        ranks, known = pd.factorize(groups[: len(self.block)])
+        asked = pd.Index(known).get_indexer(pd.Index(groups[len(self.block) + askers]))
+        askers, asked = askers[asked >= 0], asked[asked >= 0]
+        members = np.flatnonzero(np.isin(ranks, asked))
+        if not len(members):
+            return
+        theirs, ours = self.block.numbers[members], self.asking.numbers[askers]
+        reach = 1 + np.abs(theirs).sum(axis=1).max() + np.abs(ours).sum(axis=1).max()
+        tree = KDTree(np.column_stack([2 * reach * ranks[members], theirs]), 24, balanced_tree=False)
+        places = list(range(1, self.skip.shape[1] + 2))
+        _, found = tree.query(
+            np.column_stack([2 * reach * asked, ours]), places, p=self.power, distance_upper_bound=reach
+        )
+        for candidates in found.T:
+            exists = candidates < len(members)
+            self.offer(askers[exists], members[candidates[exists]])
+
+    def by_bounds(self, unsure: np.ndarray) -> None:
+        if not len(unsure):
+            return
+        embedding = _Embedding(self.block, self.power)
+        chunks = np.array_split(unsure, -(-len(unsure) // _TILE[0]))
+        embedded = [embedding(self.asking[askers]) for askers in chunks]
+        for start in range(0, len(self.block), _TILE[1]):
+            theirs = embedding(self.block[start : start + _TILE[1]])
+            their_norms = np.einsum("ij,ij->i", theirs, theirs)
+            theirs = np.column_stack([-2 * theirs, their_norms])
+            for askers, ours in zip(chunks, embedded, strict=True):
+                our_norms = np.einsum("ij,ij->i", ours, ours)
+                bounds = np.column_stack([ours, np.ones_like(our_norms)]) @ theirs.T  # less our norms
+                closest = bounds.argmin(axis=1)
+                self.offer(askers, start + closest)
+                rounding = 1e-5 * (1 + our_norms + their_norms.max())
+                limits = (self.best.cost[askers] - our_norms + rounding).astype(np.float32)
+                hopeful = np.flatnonzero(bounds[np.arange(len(askers)), closest] <= limits)
+                pairs = np.flatnonzero(bounds[hopeful] <= limits[hopeful, None])
+                who, whom = np.divmod(pairs, len(theirs))
+                self.offer(askers[hopeful[who]], start + whom)
+
+
+class _Embedding:
+    """Features whose squared L2 distance never exceeds the cost between two rows.
+
+    Labels are one-hot, and share slots when there are many. For L1 a number is cut into steps: within a
+    step of width w, a gap d adds d^2 / w, which is at most d, and equal to it for a step crossed whole.
+    """
+
+    def __init__(self, block: Points, power: int) -> None:
+        self.power = power
+        self.slots = np.minimum(block.codes.max(axis=0, initial=0).astype(np.intp) + 1, _LABEL_SLOTS)
+        edges = np.quantile(block.numbers[:: 1 + len(block) // 4096], np.linspace(0, 1, _STEPS + 1), axis=0).T
+        widths = np.diff(edges, axis=1)
+        self.source, step = np.nonzero(widths > 1e-9)
+        self.starts, self.widths = edges[self.source, step], widths[self.source, step]
+
+    def __call__(self, points: Points) -> np.ndarray:
+        if self.power == 1:
+            numbers = (points.numbers[:, self.source] - self.starts).clip(0, self.widths) / np.sqrt(
+                self.widths
+            )
+        else:
+            numbers = points.numbers.clip(-1, 2)  # a wild value would drown the others in rounding
+        features = np.zeros((len(points), numbers.shape[1] + self.slots.sum()), np.float32)
+        features[:, : numbers.shape[1]] = numbers
+        offsets = numbers.shape[1] + np.cumsum(self.slots) - self.slots
+        np.put_along_axis(features, offsets + points.codes % self.slots, 1, axis=1)
+        return features

@@ -1,0 +1,31 @@
+"""What scoring returns."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class NotScorableError(Exception):
+    """These tables cannot be given this score. The message is the reason."""
+
+
+@dataclass
+class Scores:
+    metrics: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # metric name: reason
+    details: dict[str, Any] = field(default_factory=dict)  # by column and by pair; never a cell's value
+    notes: list[str] = field(default_factory=list)  # all subsampling, in words
+
+    def note_sample(self, what: str, used: int, available: int) -> None:
+        if used < available:
+            self.notes.append(f"{what}: a random {used:,} of {available:,} rows.")
+
+    def add_gated(self, name: str, value: float, ideal: float, noise: float) -> None:
+        """Record a score, what fresh real rows would get, and the standard error of the difference."""
+        self.metrics |= {name: float(value), f"{name}_ideal": float(ideal), f"{name}_noise": float(noise)}
+
+
+def share_noise(ideal: float, rows: int, reference_rows: int) -> float:
+    """The standard error between two shares of rows. Two rows added to each side keep it above zero."""
+    share = (ideal * reference_rows + 2) / (reference_rows + 4)
+    return math.sqrt(share * (1 - share) * (1 / rows + 1 / reference_rows))

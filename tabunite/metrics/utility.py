@@ -1,0 +1,127 @@
+"""Machine-learning efficiency: train on synthetic rows, test on real ones."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xgboost
+from scipy import sparse
+from sklearn.metrics import roc_auc_score
+
+from tabunite.metrics.features import build_features, common_label_slots
+from tabunite.metrics.results import NotScorableError, Scores
+from tabunite.metrics.tables import MISSING, Column, Rows, Tables, finite, label_counts
+
+TREES = (10, 50, 100)
+MIN_CHILD_WEIGHTS = (1, 10)
+DEPTHS = (5, 10, 20)
+GAMMAS = (0, 1)
+VALIDATION_PARTS = 9
+UTILITY_ROWS = 100_000
+CLASSES = 20
+LOG_CLIP = (1, 20_000)
+
+Measure = Callable[[np.ndarray, np.ndarray], float]  # of the truth and the predictions
+
+
+def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    target = tables.target
+    if target is None:
+        raise NotScorableError("no target column was named")
+    if tables.holdout is None:
+        raise NotScorableError("needs real holdout rows to test on")
+    inputs = [column for column in tables.columns if column is not target]
+    if not inputs:
+        raise NotScorableError("there is no other column to predict the target from")
+    synthetic, holdout = (
+        _with_target(target, rows, scores, rng) for rows in (tables.synthetic, tables.holdout)
+    )
+    if len(synthetic) < VALIDATION_PARTS or not len(holdout):
+        raise NotScorableError(
+            f"needs {VALIDATION_PARTS} synthetic rows and a holdout row that have a target"
+        )
+    order = rng.permutation(len(synthetic))
+    cut = len(synthetic) // VALIDATION_PARTS
+    parts = [synthetic.take(order[cut:]), synthetic.take(order[:cut]), holdout]
+    matrices = build_features(inputs, parts, number_labels_as_numbers=False).matrices
+    task: dict[str, Any]
+    if target.numeric:
+        truths = [
+            _on_scale(rows[target], finite(tables.train[target]), tables.target_scale) for rows in parts
+        ]
+        name, task, measure, sign = "rmse", {"objective": "reg:squarederror"}, _rmse, 1
+    else:
+        truths, task = _classes(target, tables.train, parts, scores)
+        name, measure, sign = "auc", _auc, -1
+    best = min(
+        _grid(task, matrices, truths[0]),
+        key=lambda fit: sign * measure(truths[1], _predict(*fit[:2], matrices[1])),
+    )
+    scores.metrics[name] = measure(truths[2], _predict(*best[:2], matrices[2]))
+    scores.details[name] = {"target": target.name, "trees": best[1], **best[2]}
+
+
+def _with_target(target: Column, rows: Rows, scores: Scores, rng: np.random.Generator) -> Rows:
+    sample = rows.sample(UTILITY_ROWS, rng)
+    scores.note_sample("Utility", len(sample), len(rows))
+    return sample.take(np.isfinite(sample[target]) if target.numeric else sample[target] != MISSING)
+
+
+def _on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
+    if scale == "log_clipped":
+        return np.log(values.clip(*LOG_CLIP))
+    if scale == "log":
+        if real.max() <= 0:
+            raise NotScorableError("the target has no positive value to take the logarithm of")
+        return np.log(np.where(values > 0, values, real[real > 0].min()))
+    if scale == "standard":
+        return (values - real.mean()) / (real.std() or 1)
+    return values
+
+
+def _classes(
+    target: Column, train: Rows, parts: list[Rows], scores: Scores
+) -> tuple[list[np.ndarray], dict[str, Any]]:
+    counts = label_counts(target, train)
+    counts[MISSING] = 0
+    slots, width = common_label_slots(counts, CLASSES)
+    if np.count_nonzero(counts) > CLASSES:
+        scores.notes.append(f"Utility: target labels beyond the {CLASSES} commonest count as one class.")
+    truths = [slots[rows[target]] for rows in parts]
+    if len(np.unique(truths[2])) < 2:
+        raise NotScorableError("the holdout rows hold only one class of the target")
+    classes = max(width, 1 + max(int(truth.max()) for truth in truths))
+    if classes == 2:
+        return truths, {"objective": "binary:logistic"}
+    return truths, {"objective": "multi:softprob", "num_class": classes}
+
+
+def _grid(
+    task: dict[str, Any], matrices: list[sparse.csr_matrix], truth: np.ndarray
+) -> Iterator[tuple[xgboost.Booster, int, dict[str, int]]]:
+    """All 36 settings from 12 fits on one binned matrix: a forest's first trees are the smaller forest."""
+    binned = xgboost.QuantileDMatrix(matrices[0], truth)
+    for weight, depth, gamma in product(MIN_CHILD_WEIGHTS, DEPTHS, GAMMAS):
+        settings = {"min_child_weight": weight, "max_depth": depth, "gamma": gamma}
+        forest = xgboost.train(task | settings, binned, max(TREES))
+        for trees in TREES:
+            yield forest, trees, settings
+
+
+def _predict(forest: xgboost.Booster, trees: int, matrix: sparse.csr_matrix) -> np.ndarray:
+    return forest.inplace_predict(matrix, iteration_range=(0, trees))
+
+
+def _rmse(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.sqrt(np.mean((truth - predicted) ** 2)))
+
+
+def _auc(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """With several classes, the mean of one-against-the-rest over those that occur."""
+    classes = np.unique(truth)
+    if len(classes) < 2:  # validation rows of one class favour no setting
+        return 0.5
+    if predicted.ndim == 1:
+        return float(roc_auc_score(truth, predicted))
+    return float(np.mean([roc_auc_score(truth == each, predicted[:, each]) for each in classes]))

@@ -1,0 +1,54 @@
+"""Synthetic cells that the real column does not allow."""
+
+import numpy as np
+
+from tabunite.metrics.gate import STANDARD_ERRORS
+from tabunite.metrics.results import Scores, share_noise
+from tabunite.metrics.tables import Column, Tables, finite, is_missing
+
+
+def score_validity(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    """The score is the worst column's, so that a wide table cannot dilute a broken column."""
+    by_column = {}
+    for column in tables.columns:
+        real = tables.train[column]
+        faults, lone_rows = _faults(column, real, tables.synthetic[column])
+        ideal, reference_rows = lone_rows / len(real), len(real)
+        if tables.holdout is not None:  # a later holdout may leave the training range more often than chance
+            seen = _any(_faults(column, real, tables.holdout[column])[0]).mean()
+            if seen > ideal:
+                ideal, reference_rows = float(seen), min(len(real), len(tables.holdout))
+        by_column[column.name] = {
+            "share": float(_any(faults).mean()),
+            "ideal": ideal,
+            "noise": share_noise(ideal, len(tables.synthetic), reference_rows),
+            "rows": {fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()},
+        }
+    worst = max(by_column.values(), key=_excess)
+    scores.add_gated("invalid_share", worst["share"], worst["ideal"], worst["noise"])  # type: ignore[arg-type]
+    scores.details["invalid_share"] = {name: found for name, found in by_column.items() if found["share"]}
+
+
+def _excess(found: dict) -> tuple[bool, float]:
+    return found["share"] > 0, found["share"] - found["ideal"] - STANDARD_ERRORS * found["noise"]
+
+
+def _any(faults: dict[str, np.ndarray]) -> np.ndarray:
+    return np.logical_or.reduce(list(faults.values()))
+
+
+def _faults(column: Column, real: np.ndarray, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
+    """Each kind of fault by row, and how many real rows would be at fault if judged by all the others."""
+    missing = is_missing(column, values)
+    faults = {"empty, but never in the real table": missing & ~is_missing(column, real).any()}
+    if not column.numeric:
+        counts = np.bincount(real, minlength=column.label_count)
+        faults["label not in the real table"] = ~missing & (counts[values] == 0)
+        return faults, int(np.sum(counts == 1))
+    known, readable = finite(real), np.isfinite(values)
+    low, high = known.min(), known.max()
+    faults["not readable as the column's kind"] = np.isinf(values) & ~np.isinf(real).any()
+    faults["outside the real range"] = readable & ((values < low) | (values > high))
+    if (known == known.round()).all():
+        faults["finer than the real whole numbers or days"] = readable & (values != values.round())
+    return faults, int(np.sum(known == low) == 1) + int(np.sum(known == high) == 1)
