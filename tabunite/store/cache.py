@@ -79,7 +79,7 @@ class Store:
             row["code_version"] = self.code.fingerprint(step.modules)
             digests = {name: artifact.digest(file) for name, (artifact, file) in inputs.items()}
             digests |= {name: self._outside_digest(path) for name, path in step.files.items()}
-            parts = [step.function, step.plugins, step.settings, digests, row["code_version"]]
+            parts = [step.stage, step.function, step.plugins, step.settings, digests, row["code_version"]]
             key = row["run_key"] = fingerprint(parts)
             if key in self._seen:
                 return self._seen[key]
