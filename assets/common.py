@@ -10,7 +10,8 @@ from tabunite.store import chain
 from tabunite.store.cache import Artifact, Step, Store
 from tabunite.store.fingerprints import Code, fingerprint
 from tabunite.store.home import Home
-from tabunite.store.suite import Suite, identifier
+from tabunite.store.names import identifier
+from tabunite.store.suite import Suite
 
 _CODE = Code()
 
@@ -18,13 +19,15 @@ _CODE = Code()
 class Bench(dg.ConfigurableResource):
     """The store, and what one run may change about the suite without changing the graph."""
 
-    effort: str | None = Field(None, description="quick, normal, high or paper; by default the suite's")
-    seeds: list[int] | None = Field(None, description="one training for each; by default the suite's")
-    samples: int | None = Field(None, description="samples of each training; by default the suite's")
+    effort: str | None = Field(
+        default=None, description="quick, normal, high or paper; by default the suite's"
+    )
+    seeds: list[int] | None = Field(default=None, description="one training for each; by default the suite's")
+    samples: int | None = Field(default=None, description="samples of each training; by default the suite's")
     _store: Store = PrivateAttr()
 
     def setup_for_execution(self, context: dg.InitResourceContext) -> None:
-        self._store = Store(Home.open(), context.run and context.run.run_id, _CODE)
+        self._store = Store(Home.open(), context.run.run_id if context.run else None, _CODE)
 
     @property
     def store(self) -> Store:
@@ -49,21 +52,23 @@ def key_of(step: Step) -> dg.AssetKey:
 def stage_asset(steps: Sequence[Step], **options: Any) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
     """`@asset` for steps that share a key, with the dependencies and code version that they imply."""
     key = key_of(steps[0])
-    return dg.asset(
+    decorator: Any = dg.asset(
         key=key,
         group_name=key.path[0],
         deps=sorted({key_of(source) for step in steps for source, _ in step.inputs.values()}),
         code_version=fingerprint([[_CODE.fingerprint(step.modules), step.settings] for step in steps])[:12],
-        # Results travel through the store. With no output, Dagster's pickling IO manager is never called.
-        dagster_type=dg.Nothing,
         **options,
     )
+    return decorator
 
 
 def result(
     artifacts: Iterable[Artifact], metadata: dict[str, Any], checks: Sequence[dg.AssetCheckResult] = ()
 ) -> dg.MaterializeResult:
-    """A cache hit reports the same data version as the run that computed it."""
+    """A cache hit reports the same data version as the run that computed it.
+
+    It carries no value: files travel through the store, so Dagster's pickling IO manager is never called.
+    """
     distinct = list({artifact.key: artifact for artifact in artifacts}.values())
     common = {
         "status": "cached" if all(artifact.cached for artifact in distinct) else "computed",

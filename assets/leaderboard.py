@@ -13,7 +13,7 @@ LEADERBOARD = dg.AssetKey("leaderboard")
 
 
 def leaderboard_asset(suite: Suite, metrics: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
-    @dg.asset(key=LEADERBOARD, group_name="results", deps=metrics, dagster_type=dg.Nothing, kinds={"duckdb"})
+    @dg.asset(key=LEADERBOARD, group_name="results", deps=metrics, kinds={"duckdb"})
     def leaderboard(bench: Bench) -> dg.MaterializeResult:
         """Mean, spread and rank of every score, and the views of results.duckdb."""
         home = bench.store.home

@@ -13,6 +13,7 @@ from assets.reports import report_asset
 from assets.samples import samples_asset
 from assets.splits import split_asset
 from tabunite.store import chain
+from tabunite.store.cache import Step
 from tabunite.store.suite import Suite
 
 
@@ -23,7 +24,7 @@ def build_definitions(suite: Suite) -> dg.Definitions:
         assets += [raw_asset(dataset), split_asset(dataset)]
         if dataset.derivation:
             assets.append(derived_asset(dataset))
-        encodings = {}
+        encodings: dict[dg.AssetKey, Step] = {}
         for model in dict.fromkeys(each.name for each in suite.models):
             trials = chain.trials(suite, dataset, model)
             encodings |= {key_of(step): step for step in map(chain.encoded, trials)}

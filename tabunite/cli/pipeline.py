@@ -4,7 +4,10 @@ import argparse
 import json
 from typing import Any
 
+from tabunite.errors import TabUniteError
+
 _SUITE_FLAGS = ("datasets", "models", "effort", "policy", "seeds", "samples", "sampler_steps", "report")
+_HOST = "127.0.0.1"  # the UI has no login
 _ALL = 2**31  # rows and characters to show of a query's result
 
 
@@ -50,16 +53,17 @@ def _bench(arguments: argparse.Namespace) -> None:
 
 
 def _ui(arguments: argparse.Namespace) -> None:
+    import socket
+
     from tabunite.store.launching import PROJECT, launch
 
-    options = [
-        "--workspace",
-        str(PROJECT / "workspace.yaml"),
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(arguments.port),
-    ]
+    try:
+        socket.create_server((_HOST, arguments.port)).close()
+    except (OSError, OverflowError) as error:
+        raise TabUniteError(
+            f"port {arguments.port} is in use or not allowed: choose another with --port"
+        ) from error
+    options = ["--workspace", str(PROJECT / "workspace.yaml"), "--host", _HOST, "--port", str(arguments.port)]
     launch("dagster", "dev", *options, suite=arguments.suite, flags=_suite_flags(arguments))
 
 

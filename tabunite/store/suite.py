@@ -23,6 +23,7 @@ from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.models.registry import DEFAULT_MODEL, MODELS
 from tabunite.policy import POLICIES
+from tabunite.store.names import identifier
 from tabunite.training.options import EFFORTS
 
 MAX_SAMPLES = 1000
@@ -43,11 +44,6 @@ _Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**20)]], Field(min_length
 _Steps = Annotated[list[Annotated[int, Field(gt=0)]], Field(min_length=1), _ONE_OR_MORE]
 
 
-def identifier(name: str) -> str:
-    """A name as it is spelled in asset keys and view names."""
-    return name.lower().replace("-", "_")
-
-
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
@@ -66,7 +62,7 @@ class RunOptions(_Table):
     effort: Annotated[str, _among("effort", EFFORTS)] = "normal"
     policy: Annotated[str, _among("policy", POLICIES)] = "safe"
     seeds: _Seeds = [0]
-    samples: int = Field(1, gt=0, le=MAX_SAMPLES)
+    samples: int = Field(default=1, gt=0, le=MAX_SAMPLES)
     sampler_steps: _Steps | None = None
 
     def given(self) -> dict[str, Any]:
@@ -86,7 +82,7 @@ class DatasetEntry(_Table):
     target_scale: Literal["plain", "log", "log_clipped", "standard"] = "plain"
     kinds: dict[str, str] = {}
     rules: Annotated[list[str], _ONE_OR_MORE] = []
-    test_share: float | None = Field(None, gt=0, lt=1)
+    test_share: float | None = Field(default=None, gt=0, lt=1)
     sheet: str | None = None
     encoding: str | None = None
     day_first: bool | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tabunite.store import ledgers
 from tabunite.store.home import Home, write_text
+from tabunite.store.names import identifier
 
 CORE = ("history", "metrics", "leaderboard", "samples", "runs", "published")
 
@@ -40,7 +41,7 @@ def definitions(home: Home) -> dict[str, str]:
 
 def add_table(home: Home, name: str, file: Path) -> None:
     """Have a view of this name show a stored Parquet file."""
-    home.link("tables", f"{name.lower().replace('-', '_')}.parquet", file)
+    home.link("tables", f"{identifier(name)}.parquet", file)
 
 
 def standing_entries(home: Home) -> str:
