@@ -7,6 +7,9 @@ import pandas as pd
 
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.tables import MISSING, Column, Rows, Tables
+from tabunite.table.kinds import infer_kinds
+from tabunite.table.spelling import MISSING_WORDS
+from tabunite.table.storage import unwrap
 
 TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
 _PRIVATE_KINDS = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
@@ -43,7 +46,9 @@ def align(
         elif lacking := [role for role, frame in frames.items() if name not in frame]:
             raise TabUniteError(f"the {lacking[0]} table has no column {name!r}; drop it from all or add it")
         # Generators often drop identifiers and names, which leaks nothing.
-        cells = [frame.get(name, pd.Series(np.nan, frame.index)) for frame in frames.values()]
+        cells = [
+            frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames.values()
+        ]
         column, arrays = _align_column(name, kind, cells)
         (private if kind in _PRIVATE_KINDS else columns).append(column)
         for role, array in zip(frames, arrays, strict=True):
@@ -78,11 +83,17 @@ def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _kinds(real: pd.DataFrame, overrides: dict[str, str]) -> dict[str, str]:
-    if overrides.keys() == set(real.columns) and set(overrides.values()) <= {"number", "category"}:
-        return overrides  # nothing to infer, as in every benchmark table
-    from tabunite.table.kinds import infer_kinds
-
-    return {str(name): str(inference.kind) for name, inference in infer_kinds(real, overrides).items()}
+    if strangers := [name for name in overrides if name not in real]:
+        raise unknown_name("column", strangers[0], real.columns)
+    kinds = {}
+    for name, cells in real.items():  # one at a time, because inference copies what it looks at
+        declared = overrides.get(str(name))
+        if declared == "category" or (declared == "number" and cells.dtype.kind in "iuf"):
+            kinds[str(name)] = str(declared)
+        else:
+            inferred = infer_kinds(cells.to_frame(), {name: declared} if declared else None)
+            kinds[str(name)] = str(inferred[name].kind)
+    return kinds
 
 
 def _target(name: str, columns: list[Column], left_out: dict[str, str]) -> Column:
@@ -97,7 +108,8 @@ def _target(name: str, columns: list[Column], left_out: dict[str, str]) -> Colum
 def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:
     real = cells[0]
     if kind == "datetime" or (kind == "constant" and real.dtype.kind == "M"):
-        column, arrays = Column(name, "datetime"), [_days(each) for each in cells]
+        column = Column(name, "duration" if real.dtype.kind == "m" else "datetime")
+        arrays = [_days(each) for each in cells]
     elif kind == "number" or (kind == "constant" and real.dtype.kind in "iuf"):
         column, arrays = Column(name, kind), [_numbers(each) for each in cells]
     else:
@@ -111,16 +123,27 @@ def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column,
 
 
 def _numbers(cells: pd.Series) -> np.ndarray:
-    if cells.dtype == np.float64:
-        return cells.to_numpy()
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    return np.where(np.isnan(numbers) & cells.notna().to_numpy(), UNREADABLE, numbers)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
+        return cells.to_numpy(np.float64)
+    plain, _ = unwrap(cells, parse_text=True)
+    return _mark_unreadable(
+        pd.to_numeric(plain, errors="coerce").to_numpy(np.float64, na_value=np.nan), plain
+    )
 
 
 def _days(cells: pd.Series) -> np.ndarray:
-    moments = pd.to_datetime(cells, errors="coerce", utc=True, format="mixed").dt.tz_localize(None)
+    plain, _ = unwrap(cells, parse_text=True)
+    if plain.dtype.kind == "m":
+        return (plain / pd.Timedelta(days=1)).to_numpy()
+    moments = pd.to_datetime(plain, errors="coerce", utc=True, format="mixed").dt.tz_localize(None)
     days = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    return np.where(np.isnan(days) & cells.notna().to_numpy(), UNREADABLE, days)
+    return _mark_unreadable(days, plain)
+
+
+def _mark_unreadable(values: np.ndarray, cells: pd.Series) -> np.ndarray:
+    unreadable = np.isnan(values) & cells.notna().to_numpy()
+    unreadable[unreadable] = ~cells[unreadable].astype(str).str.strip().str.lower().isin(MISSING_WORDS)
+    return np.where(unreadable, UNREADABLE, values)
 
 
 def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:

@@ -85,7 +85,7 @@ def _pair_errors(
         if first in pearson_errors and second in pearson_errors:
             error = float(pearson_errors[first][second])
         else:
-            error = _total_variation(*_joint_counts([(side[first], side[second]) for side in binned]))
+            error = _total_variation(*joint_counts([(side[first], side[second]) for side in binned]))
         if not np.isnan(error):  # a real column that is constant has no correlation to keep
             errors[first, second] = 100 * error
     return errors
@@ -115,7 +115,7 @@ def cells(column: Column, rows: Rows, reference: Rows, closed: bool) -> Cells:
     return bins.astype(np.int8), BINS + 2
 
 
-def _joint_counts(sides: list[tuple[Cells, Cells]]) -> list[np.ndarray]:
+def joint_counts(sides: list[tuple[Cells, Cells]]) -> list[np.ndarray]:
     """Each table's rows in each combination of two columns' cells."""
     (_, first_size), (_, second_size) = sides[0]
     size = first_size * second_size

@@ -8,7 +8,7 @@ import numpy as np
 MISSING = 0  # the code of an empty cell
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """Numbers and dates are floats (dates in days, NaN when missing); all else is codes into `labels`."""
 

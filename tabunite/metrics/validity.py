@@ -40,10 +40,10 @@ def _any(faults: dict[str, np.ndarray]) -> np.ndarray:
 def _faults(column: Column, real: np.ndarray, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
     """Each kind of fault by row, and how many real rows would be at fault if judged by all the others."""
     missing = is_missing(column, values)
-    faults = {"empty, but never in the real table": missing & ~is_missing(column, real).any()}
+    faults = {"empty, which no real cell is": missing & ~is_missing(column, real).any()}
     if not column.numeric:
         counts = np.bincount(real, minlength=column.label_count)
-        faults["label not in the real table"] = ~missing & (counts[values] == 0)
+        faults["with a label that the real table lacks"] = ~missing & (counts[values] == 0)
         return faults, int(np.sum(counts == 1))
     known, readable = finite(real), np.isfinite(values)
     low, high = known.min(), known.max()

@@ -1,0 +1,137 @@
+"""Scores beside their yardsticks, and a verdict."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xgboost
+
+from tabunite.metrics.alignment import align
+from tabunite.metrics.gate import Check, check_gate, limits, resolve_thresholds
+from tabunite.metrics.results import Scores
+from tabunite.metrics.scoring import METRICS, PRIVACY_METRICS, score_tables
+from tabunite.metrics.tables import Tables
+from tabunite.report.verdict import verdict
+from tabunite.version import __version__
+
+YARDSTICK_ROWS = 100_000
+_UTILITY = ("auc", "rmse")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    yardsticks: dict[str, Scores]  # "real" (the ceiling), "shuffled" (the floor) and "copy"
+    checks: list[Check]
+    settings: dict[str, Any]
+    notes: list[str]  # all subsampling, in words
+    tables: Tables = field(repr=False)  # real values, for the report's plots; never serialised
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.scores.metrics
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return self.scores.skipped
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return limits(self.metrics, self.settings["thresholds"])
+
+    @property
+    def verdict(self) -> list[str]:
+        return verdict(self.scores, self.yardsticks, self.checks)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "verdict": self.verdict,
+            "checks": [asdict(check) for check in self.checks],
+            "metrics": self.metrics,
+            "limits": self.limits,
+            "skipped": self.skipped,
+            "yardsticks": {
+                name: {"metrics": scores.metrics, "skipped": scores.skipped}
+                for name, scores in self.yardsticks.items()
+            },
+            "details": self.scores.details,
+            "notes": self.notes,
+            "settings": self.settings,
+        }
+
+
+def evaluate(
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None = None,
+    target: Hashable | None = None,
+    *,
+    kinds: Mapping[str, str] | None = None,
+    target_scale: str = "plain",
+    seed: int = 0,
+    thresholds: Mapping[str, float] | None = None,
+) -> Evaluation:
+    """Judge `synthetic`, which was made from `train`. `holdout` is real rows that the generator never saw."""
+    margins = resolve_thresholds(thresholds)
+    tables = align(train, synthetic, holdout, target=target, kinds=kinds, target_scale=target_scale)
+    scores = score_tables(tables, seed=seed)
+    yardsticks = _yardsticks(tables, seed)
+    notes = list(scores.notes)
+    if max(len(train), 0 if holdout is None else len(holdout)) > YARDSTICK_ROWS:
+        notes.append(f"Yardsticks: a random {YARDSTICK_ROWS:,} rows of each larger real table.")
+    settings = {
+        "rows": {
+            "real": len(train),
+            "synthetic": len(synthetic),
+            "holdout": 0 if holdout is None else len(holdout),
+        },
+        "kinds": {column.name: column.kind for column in tables.columns},
+        "left_out": tables.left_out,
+        "target": tables.target and tables.target.name,
+        "target_scale": target_scale,
+        "seed": seed,
+        "thresholds": margins,
+        "versions": {"tabunite": __version__, "python": python_version(), "xgboost": xgboost.__version__}
+        | {name: version(name) for name in ("numpy", "pandas", "scipy", "scikit-learn")},
+    }
+    return Evaluation(scores, yardsticks, check_gate(scores.metrics, margins), settings, notes, tables)
+
+
+def _yardsticks(tables: Tables, seed: int) -> dict[str, Scores]:
+    rng = np.random.default_rng([seed, 1])
+    train = tables.train.sample(YARDSTICK_ROWS, rng)
+    holdout = tables.holdout and tables.holdout.sample(YARDSTICK_ROWS, rng)
+    copy = replace(tables, train=train, synthetic=train, holdout=holdout)
+    shuffled = train.shuffled(rng).sample(len(tables.synthetic), rng)
+    return {
+        "real": _real_rows(copy, rng, seed),
+        "shuffled": score_tables(replace(copy, synthetic=shuffled), seed=seed),
+        "copy": score_tables(copy, set(METRICS) - set(_UTILITY), seed),
+    }
+
+
+def _real_rows(copy: Tables, rng: np.random.Generator, seed: int) -> Scores:
+    """No row may stand on both sides of a score, so the holdout plays the synthetic part in three ways."""
+    holdout = copy.holdout
+    if holdout is None or len(holdout) < 2:
+        return Scores(skipped=dict.fromkeys(METRICS, "needs real holdout rows"))
+    first, second = (holdout.take(half) for half in np.array_split(rng.permutation(len(holdout)), 2))
+    fidelity = set(METRICS) - {*PRIVACY_METRICS, *_UTILITY}
+    parts = [
+        score_tables(replace(copy, synthetic=holdout, holdout=None), fidelity, seed),
+        score_tables(copy, _UTILITY, seed),
+        score_tables(replace(copy, synthetic=first, holdout=second), PRIVACY_METRICS, seed),
+    ]
+    return Scores(
+        metrics={name: value for part in parts for name, value in part.metrics.items()},
+        skipped={name: reason for part in parts for name, reason in part.skipped.items()},
+    )

@@ -1,0 +1,21 @@
+"""Reading the files to compare, so that what the real one shows settles doubts about the others."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from tabunite.table.layout import Layout
+from tabunite.table.reading import read_table
+
+
+def read_together(paths: list[Path], kinds: Mapping[str, str], day_first: bool | None) -> list[pd.DataFrame]:
+    """The real table comes first. Alone, a short file may not show its date order, or that `NA` is a label."""
+    labels = [name for name, kind in kinds.items() if kind in ("identifier", "personal", "text")]
+    real = read_table(paths[0], day_first=day_first, as_text=labels)
+    spellings = Layout.of(real).spellings
+    orders = {each.date.day_first for each in spellings.values() if each.date} - {None}
+    if day_first is None and len(orders) == 1:
+        day_first = orders.pop()
+    labels = [name for name in spellings if real[name].dtype == object]
+    return [real, *(read_table(path, day_first=day_first, as_text=labels) for path in paths[1:])]

@@ -1,0 +1,96 @@
+"""Real against synthetic, one column at a time, showing nothing that only a few real rows hold."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.dates import AutoDateLocator, num2date
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from tabunite.metrics.tables import MISSING, Column, Rows, finite, is_missing, label_counts
+from tabunite.policy import SAFE
+
+SHOWN_LABELS = 7
+BINS = 24
+_TAIL = 0.005  # of the real values on each side, left to the outer bins so that the body stays readable
+_DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    real: float  # shares of all rows
+    synthetic: float
+
+
+@dataclass(frozen=True)
+class Distribution:
+    bars: list[Bar]  # none when too few real rows are filled to show any
+    ticks: list[tuple[float, str]] = field(default_factory=list)  # of a histogram: place in [0, 1] and text
+    empty: Bar | None = None
+
+
+def distribution(column: Column, train: Rows, synthetic: Rows) -> Distribution:
+    gaps = [is_missing(column, rows[column]).mean() for rows in (train, synthetic)]
+    empty = Bar("empty", *gaps) if any(gaps) else None
+    if column.labels is not None:
+        return Distribution(_label_bars(column, column.labels, train, synthetic), empty=empty)
+    real = np.sort(finite(train[column]))
+    if len(real) < 2 * SAFE.min_rows:
+        return Distribution([], empty=empty)
+    hidden = max(SAFE.min_rows - 1, int(_TAIL * len(real)))
+    low, high = real[hidden], real[-1 - hidden]
+    whole = column.kind != "datetime" and bool((real == real.round()).all())
+    edges = _edges(low, high, whole)
+    real_counts, synthetic_counts = (
+        np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
+        for values in (real, finite(synthetic[column]))
+    )
+    # A copy would show a lone real value through its synthetic twin, so thin bins go on both sides.
+    real_shares, synthetic_shares = (
+        np.where(counts >= SAFE.min_rows, counts, 0) / len(rows)
+        for counts, rows in ((real_counts, train), (synthetic_counts, synthetic))
+    )
+    bars = [Bar("", *shares) for shares in zip(real_shares, synthetic_shares, strict=True)]
+    return Distribution(bars, _ticks(column, edges[0], edges[-1], whole), empty)
+
+
+def _label_bars(column: Column, labels: np.ndarray, train: Rows, synthetic: Rows) -> list[Bar]:
+    real, made = label_counts(column, train), label_counts(column, synthetic)
+    real[MISSING] = made[MISSING] = 0
+    commonest = np.argsort(-real, kind="stable")[:SHOWN_LABELS]
+    shown = commonest[real[commonest] >= SAFE.min_rows]
+    bars = [Bar(labels[code], real[code] / len(train), made[code] / len(synthetic)) for code in shown]
+    real[shown] = made[shown] = 0
+    if real.any() or made.any():
+        bars.append(Bar("(all others)", real.sum() / len(train), made.sum() / len(synthetic)))
+    return bars
+
+
+def _edges(low: float, high: float, whole: bool) -> np.ndarray:
+    """Round numbers, so that no edge is a real row's value. Whole numbers never straddle one."""
+    if whole and high - low < BINS:
+        return np.arange(low - 1.5, high + 2)
+    if high - low <= 1e-9 * abs(high):
+        low, high = low - max(0.5, 0.01 * abs(low)), high + max(0.5, 0.01 * abs(high))
+    return np.asarray(MaxNLocator(BINS, integer=whole, steps=[1, 2, 4, 5, 10]).tick_values(low, high))
+
+
+def _ticks(column: Column, low: float, high: float, whole: bool) -> list[tuple[float, str]]:
+    if column.kind == "datetime":
+        places = AutoDateLocator(minticks=2, maxticks=5).tick_values(*num2date(np.clip([low, high], *_DAYS)))
+        form = (
+            "%Y"
+            if high - low > 1100
+            else "%Y-%m"
+            if high - low > 100
+            else "%m-%d"
+            if high - low > 3
+            else "%H:%M"
+        )
+        texts = [moment.strftime(form) for moment in num2date(places)]
+    else:
+        places = MaxNLocator(4, integer=whole).tick_values(low, high)
+        short = EngFormatter(sep="") if high - low >= 10_000 else "{:.8g}".format
+        texts = [short(round(place, 12)) for place in places]
+    ticks = [((place - low) / (high - low), text) for place, text in zip(places, texts, strict=True)]
+    return [(place, text) for place, text in ticks if 0 <= place <= 1]

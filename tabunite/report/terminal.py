@@ -1,0 +1,40 @@
+"""An evaluation as text."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from tabunite.evaluation import Evaluation
+from tabunite.report.scorecard import HEADINGS, scorecard
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    # Column names are the user's text, so nothing is read as markup.
+    console = Console(markup=False, emoji=False, highlight=False)
+    headline, *sentences = evaluation.verdict
+    console.print(headline, style="bold green" if evaluation.passed else "bold red")
+    console.print(" ".join(sentences))
+    figures = (Column(heading, justify="right", overflow="fold") for heading in HEADINGS)
+    table = Table("Score", *figures, box=box.SIMPLE_HEAD, padding=0)
+    remarks = []
+    for lines in scorecard(evaluation).values():
+        for line in lines:
+            if line.skipped:
+                remarks.append(f"Skipped {line.title}: {line.skipped}.")
+            else:
+                table.add_row(line.title, *line.figures, style="red" if line.failed else None)
+        table.add_section()
+    console.print(table)
+    for check in evaluation.checks:
+        word, colour = ("pass", "green") if check.passed else ("FAIL", "red")
+        console.print(f"{word} {check.name}: {check.detail}", style=colour, soft_wrap=True)
+    invalid = evaluation.scores.details["invalid_share"]
+    remarks += [
+        f"Column {name}: {rows:,} of {len(evaluation.tables.synthetic):,} cells {fault}."
+        for name, found in invalid.items()
+        if found["share"] > found["ideal"] + found["noise"]
+        for fault, rows in found["rows"].items()
+    ]
+    remarks += [f"Left out {name}: {reason}." for name, reason in evaluation.tables.left_out.items()]
+    for remark in [*remarks, *evaluation.notes]:
+        console.print(remark, style="dim", soft_wrap=True)
