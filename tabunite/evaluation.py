@@ -123,7 +123,7 @@ def _real_rows(copy: Tables, rng: np.random.Generator, seed: int) -> Scores:
     """No row may stand on both sides of a score, so the holdout plays the synthetic part in three ways."""
     holdout = copy.holdout
     if holdout is None or len(holdout) < 2:
-        return Scores(skipped=dict.fromkeys(METRICS, "needs real holdout rows"))
+        return Scores(skipped=dict.fromkeys(METRICS, copy.no_holdout))
     first, second = (holdout.take(half) for half in np.array_split(rng.permutation(len(holdout)), 2))
     fidelity = set(METRICS) - {*PRIVACY_METRICS, *_UTILITY}
     parts = [

@@ -1,11 +1,14 @@
 """Bring tables that were typed, ordered and spelled apart into one form."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tabunite.errors import TabUniteError, unknown_name
+from tabunite.metrics.gate import STANDARD_ERRORS
+from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, Column, Rows, Tables
 from tabunite.table.kinds import infer_kinds
 from tabunite.table.spelling import MISSING_WORDS
@@ -14,6 +17,7 @@ from tabunite.table.storage import unwrap
 TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
 _PRIVATE_KINDS = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_HOLDOUT_OVERLAP = 0.25  # beyond the share of real rows that repeat anyway
 UNREADABLE = np.inf  # a cell of a number or date column that is neither empty nor a finite value
 
 
@@ -57,16 +61,19 @@ def align(
         raise TabUniteError("no column can be scored: all are identifiers, text or empty; override a kind")
     rows = {role: Rows(arrays) for role, arrays in values.items()}
     target_column = None if target is None else _target(str(target), columns, left_out)
-    return Tables(
-        columns,
-        rows["real"],
-        rows["synthetic"],
-        rows.get("holdout"),
-        private,
-        left_out,
-        target_column,
-        target_scale,
-    )
+    tables = Tables(columns, rows["real"], rows["synthetic"], rows.get("holdout"), private, left_out)
+    if tables.holdout is not None and _was_not_held_out(tables.holdout, tables.train, columns):
+        # It would make a copy look honest, and every model look good.
+        tables = replace(tables, holdout=None, no_holdout="the holdout rows are in the real table too")
+    return replace(tables, target=target_column, target_scale=target_scale)
+
+
+def _was_not_held_out(holdout: Rows, train: Rows, columns: list[Column]) -> bool:
+    real = pd.Series(train.hashes(columns))
+    repeated = real.duplicated(keep=False).mean()
+    shared = pd.Series(holdout.hashes(columns)).isin(real).mean()
+    noise = STANDARD_ERRORS * share_noise(repeated, len(holdout), len(train))
+    return shared > repeated + _HOLDOUT_OVERLAP + noise
 
 
 def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -126,18 +133,17 @@ def _numbers(cells: pd.Series) -> np.ndarray:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
         return cells.to_numpy(np.float64)
     plain, _ = unwrap(cells, parse_text=True)
-    return _mark_unreadable(
-        pd.to_numeric(plain, errors="coerce").to_numpy(np.float64, na_value=np.nan), plain
-    )
+    numbers = pd.to_numeric(plain, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return _mark_unreadable(numbers, cells)
 
 
 def _days(cells: pd.Series) -> np.ndarray:
     plain, _ = unwrap(cells, parse_text=True)
     if plain.dtype.kind == "m":
-        return (plain / pd.Timedelta(days=1)).to_numpy()
+        return plain.to_numpy() / np.timedelta64(1, "D")
     moments = pd.to_datetime(plain, errors="coerce", utc=True, format="mixed").dt.tz_localize(None)
     days = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    return _mark_unreadable(days, plain)
+    return _mark_unreadable(days, cells)
 
 
 def _mark_unreadable(values: np.ndarray, cells: pd.Series) -> np.ndarray:
@@ -159,10 +165,11 @@ def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[n
         np.append(lookup, MISSING).astype(code_type)[codes]  # pandas codes an empty cell as -1
         for lookup, (codes, _) in zip(lookups, factorized, strict=True)
     ]
-    names = np.asarray(labels, dtype=object)
+    names = np.array(labels, dtype=object)
     numbers = None
     if kind not in _PRIVATE_KINDS and np.isfinite(_label_values(spelled[0])).all():
         numbers = _label_values(pd.Series(names))
+    names[lookups[0]] = distinct[0].astype(str)  # shown as the real table spells them
     return Column(name, kind, names, numbers), arrays
 
 

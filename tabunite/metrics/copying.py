@@ -6,6 +6,7 @@ rows or, without a holdout, among training rows that are each compared with all 
 
 import numpy as np
 import pandas as pd
+from scipy.stats import poisson
 
 from tabunite.metrics.distance import Points, Space
 from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
@@ -29,13 +30,24 @@ def score_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
     scores.metrics["copied_rows"] = float(copied.sum())
 
 
+def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    """Where every row is common, a copy still shows: it repeats each exactly as often as the real table."""
+    real, synthetic = (
+        pd.Series(rows.hashes(tables.columns)).value_counts() for rows in (tables.train, tables.synthetic)
+    )
+    matched = synthetic.reindex(real.index) == real
+    # Drawing from the real rows themselves matches more often than any honest generator does.
+    ideal = poisson.pmf(real, real * len(tables.synthetic) / len(tables.train)).mean()
+    scores.add_gated("matched_count_share", matched.mean(), ideal, share_noise(ideal, len(real), len(real)))
+
+
 def score_near_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     """A near copy lies three times closer to one training row than to any other, at any scale of noise."""
     space = Space(tables.columns, tables.train)
     neighbours = Neighbours(space, tables.train, power=1)
     if len(neighbours.distinct) < 3:
         raise NotScorableError("needs three distinct real rows")
-    limit = max(MIN_ASKING, min(NEAR_COPY_ROWS, asking_limit(len(tables.train)) // 4))
+    limit = max(MIN_ASKING, min(NEAR_COPY_ROWS, asking_limit(space, tables.train) // 4))
     synthetic = tables.synthetic.sample(limit, rng)
     scores.note_sample(
         "Near copies, synthetic rows that ask for a neighbour", len(synthetic), len(tables.synthetic)

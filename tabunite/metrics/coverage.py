@@ -27,7 +27,7 @@ def score_coverage(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
     radii = np.quantile(_from_centre(real_points, real_points), LEVELS)
     precision = _share_within(_from_centre(synthetic_points, real_points), radii, count)
 
-    asked = choose(count, asking_limit(count), rng)
+    asked = choose(count, asking_limit(space, train), rng)
     scores.note_sample("Beta-recall, real rows that ask for a neighbour", len(asked), count)
     among_real = Neighbours(space, train, power=2)
     nearest_real = among_real.find(real_points[asked], among_real.itself(asked))
@@ -41,9 +41,9 @@ def score_coverage(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
 
 def _without_last_feature(tables: Tables, train: Rows, synthetic: Rows) -> tuple[list[Column], Rows, Rows]:
     """synthcity drops the last feature. Published runs put numbers first and a class target last."""
-    *columns, last = sorted(
-        tables.columns, key=lambda each: (not each.numeric, each is tables.target and not each.numeric)
-    )
+    target = tables.target and tables.target.name
+    target_last = sorted(tables.columns, key=lambda each: not each.numeric and each.name == target)
+    *columns, last = sorted(target_last, key=lambda each: not each.numeric)
     if last.numeric:
         return columns or [last], train, synthetic
     real_counts = label_counts(last, train)

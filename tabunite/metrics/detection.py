@@ -17,7 +17,7 @@ from tabunite.metrics.results import NotScorableError, Scores
 from tabunite.metrics.tables import Tables
 
 FOLDS = 3
-DETECTION_ROWS = 100_000  # of each table
+DETECTION_CELLS = 3_000_000  # of each table
 
 # Fits on rows and their truth; returns its scores for the test rows and the weight of each feature.
 Detector = Callable[[sparse.csr_matrix, np.ndarray, sparse.csr_matrix], tuple[np.ndarray, np.ndarray]]
@@ -32,7 +32,7 @@ def score_xgboost_detection(tables: Tables, scores: Scores, rng: np.random.Gener
 
 
 def _detect(name: str, detector: Detector, tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    parts = [tables.train.sample(DETECTION_ROWS, rng), tables.synthetic.sample(DETECTION_ROWS, rng)]
+    parts = [rows.sample(tables.row_limit(DETECTION_CELLS), rng) for rows in (tables.train, tables.synthetic)]
     if min(map(len, parts)) < FOLDS:
         raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} rows in each table")
     scores.note_sample(

@@ -39,7 +39,9 @@ def build_features(columns: list[Column], parts: list[Rows], *, number_labels_as
                 entry[:, index], position[:, index] = centred.clip(-_FLOAT32_SAFE, _FLOAT32_SAFE), len(owners)
             owners.append(column.name)
             continue
-        slots, width = common_label_slots(sum(label_counts(column, rows) for rows in parts), ONE_HOT_LABELS)
+        slots, width = common_label_slots(
+            np.sum([label_counts(column, rows) for rows in parts], axis=0), ONE_HOT_LABELS
+        )
         weights = np.where(slots < width, 1, (1 + np.arange(len(slots))) / len(slots))
         for entry, position, rows in zip(entries, positions, parts, strict=True):
             entry[:, index], position[:, index] = weights[rows[column]], len(owners) + slots[rows[column]]

@@ -11,7 +11,8 @@ STANDARD_ERRORS = 4  # many scores and columns are tested at once, and honest ta
 # How far above its ideal a score may lie, besides sampling noise.
 THRESHOLDS = {
     "invalid_share": 0.005,
-    "copied_share": 0.01,
+    "copied_share": 0.002,
+    "matched_count_share": 0.05,
     "near_copy_share": 0.03,
     "personal_share": 0.001,
     "real_contacts": 0.0,
@@ -22,7 +23,11 @@ THRESHOLDS = {
 }
 CHECKS = {
     "valid_values": {"invalid_share": "invalid cells in the worst column"},
-    "no_copying": {"copied_share": "rows copied whole", "near_copy_share": "near copies"},
+    "no_copying": {
+        "copied_share": "rows copied whole",
+        "near_copy_share": "near copies",
+        "matched_count_share": "real rows repeated exactly as often",
+    },
     "no_leak": {
         "personal_share": "real personal values",
         "real_contacts": "real e-mail addresses and long numbers",

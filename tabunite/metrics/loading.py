@@ -10,7 +10,7 @@ from tabunite.table.reading import read_table
 
 
 def read_together(paths: list[Path], kinds: Mapping[str, str], day_first: bool | None) -> list[pd.DataFrame]:
-    """The real table comes first. Alone, a short file may not show its date order, or that `NA` is a label."""
+    """The real table comes first. Alone, a short file may not show its date order or that `NA` is a label."""
     labels = [name for name, kind in kinds.items() if kind in ("identifier", "personal", "text")]
     real = read_table(paths[0], day_first=day_first, as_text=labels)
     spellings = Layout.of(real).spellings
@@ -18,4 +18,12 @@ def read_together(paths: list[Path], kinds: Mapping[str, str], day_first: bool |
     if day_first is None and len(orders) == 1:
         day_first = orders.pop()
     labels = [name for name in spellings if real[name].dtype == object]
-    return [real, *(read_table(path, day_first=day_first, as_text=labels) for path in paths[1:])]
+    tidy = [name for name, spelling in spellings.items() if not spelling.stray_cells]
+    return [real, *(_read_other(path, day_first, labels, tidy) for path in paths[1:])]
+
+
+def _read_other(path: Path, day_first: bool | None, labels: list[str], tidy: list[str]) -> pd.DataFrame:
+    """The reader forgives a few words among numbers. Where the real column has none, they are faults."""
+    frame = read_table(path, day_first=day_first, as_text=labels)
+    strays = [name for name, each in Layout.of(frame).spellings.items() if each.stray_cells and name in tidy]
+    return read_table(path, day_first=day_first, as_text=[*labels, *strays]) if strays else frame

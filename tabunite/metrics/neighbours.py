@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 from tabunite.metrics.distance import MISMATCH, Points, Space
 from tabunite.metrics.tables import Rows
 
-PAIR_BUDGET = 4_000_000_000
-MIN_ASKING, MAX_ASKING = 2_000, 65_000
+SEARCH_BUDGET = 20_000_000_000  # asking rows x searched rows x columns
+MIN_ASKING, MAX_ASKING = 1_000, 65_000
 _BLOCK_ROWS = 131_072  # searched rows held as points at once
 _TILE = (256, 8_192)  # asking and searched rows in one matrix product
 _PAIRS_AT_ONCE = 65_536
@@ -30,9 +30,9 @@ class Nearest:
     row: np.ndarray
 
 
-def asking_limit(searched_rows: int) -> int:
+def asking_limit(space: Space, searched: Rows) -> int:
     """How many rows may ask for a neighbour. The searched table is always whole."""
-    return min(max(MIN_ASKING, PAIR_BUDGET // searched_rows), MAX_ASKING)
+    return min(max(MIN_ASKING, SEARCH_BUDGET // (len(searched) * len(space.columns))), MAX_ASKING)
 
 
 class Neighbours:

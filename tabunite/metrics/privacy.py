@@ -12,15 +12,15 @@ from tabunite.metrics.tables import Column, Rows, Tables, choose, finite
 
 FALSE_ALARMS = 0.01
 ATTRIBUTE_ROWS, ATTRIBUTE_COLUMNS = 1_000, 8
-ATTRIBUTE_SEARCHED_ROWS = 2_000_000  # over all the attacked columns
+ATTRIBUTE_SEARCHED_CELLS = 50_000_000  # over all the attacked columns
 CLOSE_GUESS = 0.1  # standard deviations
 _TIE_DECIMALS = 10
 
 
 def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    train, holdout = tables.train, _holdout(tables)
+    train, holdout = tables.train, tables.require_holdout()
     space = Space(tables.columns, train)
-    asked = choose(len(tables.synthetic), asking_limit(max(len(train), len(holdout))), rng)
+    asked = choose(len(tables.synthetic), asking_limit(space, max(train, holdout, key=len)), rng)
     scores.note_sample(
         "DCR share, synthetic rows that ask for a neighbour", len(asked), len(tables.synthetic)
     )
@@ -36,9 +36,9 @@ def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
 
 
 def score_membership(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    holdout = _holdout(tables)
+    holdout = tables.require_holdout()
     space = Space(tables.columns, tables.train)
-    limit = asking_limit(len(tables.synthetic))
+    limit = asking_limit(space, tables.synthetic)
     members, others = tables.train.sample(limit, rng), holdout.sample(limit, rng)
     asked = len(members) + len(others)
     scores.note_sample(
@@ -60,13 +60,15 @@ def score_membership(tables: Tables, scores: Scores, rng: np.random.Generator) -
 
 def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     """Guess one hidden column of a real row from the synthetic row nearest in all the others."""
-    holdout = _holdout(tables)
+    holdout = tables.require_holdout()
     if len(tables.columns) < 2:
         raise NotScorableError("needs a second column to infer from")
     members, others = tables.train.sample(ATTRIBUTE_ROWS, rng), holdout.sample(ATTRIBUTE_ROWS, rng)
     asked, available = len(members) + len(others), len(tables.train) + len(holdout)
     scores.note_sample("Attribute inference, real rows attacked", asked, available)
-    limit = min(ATTRIBUTE_COLUMNS, max(2, ATTRIBUTE_SEARCHED_ROWS // len(tables.synthetic)))
+    limit = min(
+        ATTRIBUTE_COLUMNS, max(1, tables.row_limit(ATTRIBUTE_SEARCHED_CELLS) // len(tables.synthetic))
+    )
     secrets = [tables.columns[index] for index in choose(len(tables.columns), limit, rng)]
     if len(secrets) < len(tables.columns):
         scores.notes.append(f"Attribute inference: a random {len(secrets)} of {len(tables.columns)} columns.")
@@ -90,9 +92,3 @@ def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Gen
 def _guessed(column: Column, truth: np.ndarray, guesses: np.ndarray, real: Rows) -> np.ndarray:
     margin = CLOSE_GUESS * finite(real[column]).std() if column.numeric else 0
     return np.isclose(truth, guesses, rtol=0, atol=margin, equal_nan=True)
-
-
-def _holdout(tables: Tables) -> Rows:
-    if tables.holdout is None:
-        raise NotScorableError("needs real holdout rows that the generator never saw")
-    return tables.holdout

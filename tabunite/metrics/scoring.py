@@ -22,6 +22,7 @@ _SCORERS: dict[tuple[str, ...], Scorer] = {
     ("auc", "rmse"): utility.score_utility,
     ("invalid_share",): validity.score_validity,
     ("copied_share",): copying.score_copies,
+    ("matched_count_share",): copying.score_repeats,
     ("near_copy_share",): copying.score_near_copies,
     ("personal_share",): copying.score_personal_values,
     ("dcr_share",): privacy.score_dcr,

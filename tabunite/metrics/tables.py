@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tabunite.metrics.results import NotScorableError
+
 MISSING = 0  # the code of an empty cell
 
 
@@ -69,6 +71,15 @@ class Tables:
     left_out: dict[str, str] = field(default_factory=dict)  # column name: why it is not scored
     target: Column | None = None
     target_scale: str = "plain"
+    no_holdout: str = "needs real holdout rows that the generator never saw"
+
+    def require_holdout(self) -> Rows:
+        if self.holdout is None:
+            raise NotScorableError(self.no_holdout)
+        return self.holdout
+
+    def row_limit(self, cells: int) -> int:
+        return cells // len(self.columns)
 
 
 def choose(count: int, limit: int, rng: np.random.Generator) -> np.ndarray:

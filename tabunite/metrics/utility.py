@@ -1,6 +1,6 @@
 """Machine-learning efficiency: train on synthetic rows, test on real ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
@@ -18,25 +18,23 @@ MIN_CHILD_WEIGHTS = (1, 10)
 DEPTHS = (5, 10, 20)
 GAMMAS = (0, 1)
 VALIDATION_PARTS = 9
-UTILITY_ROWS = 100_000
+UTILITY_CELLS = 2_000_000
 CLASSES = 20
 LOG_CLIP = (1, 20_000)
-
-Measure = Callable[[np.ndarray, np.ndarray], float]  # of the truth and the predictions
 
 
 def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     target = tables.target
     if target is None:
         raise NotScorableError("no target column was named")
-    if tables.holdout is None:
-        raise NotScorableError("needs real holdout rows to test on")
     inputs = [column for column in tables.columns if column is not target]
     if not inputs:
         raise NotScorableError("there is no other column to predict the target from")
-    synthetic, holdout = (
-        _with_target(target, rows, scores, rng) for rows in (tables.synthetic, tables.holdout)
-    )
+    limit = tables.row_limit(UTILITY_CELLS)
+    holdout, synthetic = tables.require_holdout().sample(limit, rng), tables.synthetic.sample(limit, rng)
+    scores.note_sample("Utility, synthetic table", len(synthetic), len(tables.synthetic))
+    scores.note_sample("Utility, holdout", len(holdout), len(tables.require_holdout()))
+    synthetic, holdout = _with_target(target, synthetic), _with_target(target, holdout)
     if len(synthetic) < VALIDATION_PARTS or not len(holdout):
         raise NotScorableError(
             f"needs {VALIDATION_PARTS} synthetic rows and a holdout row that have a target"
@@ -54,18 +52,16 @@ def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> N
     else:
         truths, task = _classes(target, tables.train, parts, scores)
         name, measure, sign = "auc", _auc, -1
-    best = min(
-        _grid(task, matrices, truths[0]),
-        key=lambda fit: sign * measure(truths[1], _predict(*fit[:2], matrices[1])),
+    forest, trees, settings = min(
+        _grid(task, matrices[0], truths[0]),
+        key=lambda fit: sign * measure(truths[1], _predict(fit[0], fit[1], matrices[1])),
     )
-    scores.metrics[name] = measure(truths[2], _predict(*best[:2], matrices[2]))
-    scores.details[name] = {"target": target.name, "trees": best[1], **best[2]}
+    scores.metrics[name] = measure(truths[2], _predict(forest, trees, matrices[2]))
+    scores.details[name] = {"target": target.name, "trees": trees, **settings}
 
 
-def _with_target(target: Column, rows: Rows, scores: Scores, rng: np.random.Generator) -> Rows:
-    sample = rows.sample(UTILITY_ROWS, rng)
-    scores.note_sample("Utility", len(sample), len(rows))
-    return sample.take(np.isfinite(sample[target]) if target.numeric else sample[target] != MISSING)
+def _with_target(target: Column, rows: Rows) -> Rows:
+    return rows.take(np.isfinite(rows[target]) if target.numeric else rows[target] != MISSING)
 
 
 def _on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
@@ -98,10 +94,10 @@ def _classes(
 
 
 def _grid(
-    task: dict[str, Any], matrices: list[sparse.csr_matrix], truth: np.ndarray
+    task: dict[str, Any], matrix: sparse.csr_matrix, truth: np.ndarray
 ) -> Iterator[tuple[xgboost.Booster, int, dict[str, int]]]:
     """All 36 settings from 12 fits on one binned matrix: a forest's first trees are the smaller forest."""
-    binned = xgboost.QuantileDMatrix(matrices[0], truth)
+    binned = xgboost.QuantileDMatrix(matrix, truth)
     for weight, depth, gamma in product(MIN_CHILD_WEIGHTS, DEPTHS, GAMMAS):
         settings = {"min_child_weight": weight, "max_depth": depth, "gamma": gamma}
         forest = xgboost.train(task | settings, binned, max(TREES))

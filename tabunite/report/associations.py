@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from matplotlib.image import imsave
 
-from tabunite.metrics.fidelity import cells, joint_counts, pearson
 from tabunite.metrics.features import common_label_slots
+from tabunite.metrics.fidelity import cells, joint_counts, pearson
 from tabunite.metrics.tables import Column, Rows, label_counts
 
 MAP_ROWS = 50_000
@@ -69,5 +69,5 @@ def _cramers_v(counts: np.ndarray) -> float:
 
 def _image(values: np.ndarray, scale: float) -> str:
     png = BytesIO()
-    imsave(png, values, vmin=-scale, vmax=scale, cmap="RdBu_r", format="png", metadata={"Software": None})
+    imsave(png, values, vmin=-scale, vmax=scale, cmap="RdBu_r", format="png")
     return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

@@ -39,7 +39,7 @@ def distribution(column: Column, train: Rows, synthetic: Rows) -> Distribution:
         return Distribution([], empty=empty)
     hidden = max(SAFE.min_rows - 1, int(_TAIL * len(real)))
     low, high = real[hidden], real[-1 - hidden]
-    whole = column.kind != "datetime" and bool((real == real.round()).all())
+    whole = column.kind != "datetime" and bool((real == real.round()).all()) and max(-low, high) < 2**52
     edges = _edges(low, high, whole)
     real_counts, synthetic_counts = (
         np.histogram(values.clip(edges[0], edges[-1]), edges)[0]

@@ -43,6 +43,7 @@ _GROUPS = {
             _SHARE,
             "Three times closer to one training row than to any other",
         ),
+        "matched_count_share": ("Matched repeats", _SHARE, "Real rows repeated exactly as often"),
         "personal_share": (
             "Real personal values",
             _SHARE,

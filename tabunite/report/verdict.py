@@ -18,8 +18,8 @@ def verdict(scores: Scores, yardsticks: dict[str, Scores], checks: list[Check]) 
     sentences = [_headline(checks), _realism(scores, real, copies), _usefulness(scores, real)]
     if "membership_auc" not in scores.metrics:
         sentences.append(
-            "Without real holdout rows, there is no score for utility, DCR share, membership or "
-            "attribute inference, and no real-rows yardstick."
+            "There is no score for utility, DCR share, membership or attribute inference, and no real-rows "
+            f"yardstick ({scores.skipped['membership_auc']})."
         )
     return [sentence for sentence in sentences if sentence]
 
@@ -28,7 +28,7 @@ def _headline(checks: list[Check]) -> str:
     if faults := [_FAULTS[check.name] for check in checks if not check.passed]:
         return f"Failed: the synthetic table {', and '.join(faults)}."
     if all(check.complete for check in checks):
-        return "Passed: the values are valid, and the tests found no copying and no leak."
+        return "Passed: valid values, and no sign of copying or of a leak."
     return "Passed the tests that could be run, but privacy was only partly tested."
 
 

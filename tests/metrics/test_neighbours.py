@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from tabunite.metrics import neighbours
+from tabunite.metrics.distance import Space
+from tabunite.metrics.tables import Column, Rows
+
+SHAPES = {
+    "numbers only": (3, []),
+    "labels only": (0, [3, 4, 9, 30]),
+    "mixed": (2, [2, 5, 12, 40]),
+    "thousands of labels": (2, [5000, 3]),
+    "too wide for trees": (20, [4] * 18),
+}
+
+
+def table(numbers, labels, rows, rng, spread=1):
+    values = {f"n{index}": rng.exponential(spread, rows).round(2) for index in range(numbers)}
+    if numbers:
+        values["n0"][rng.random(rows) < 0.1] = np.nan
+    values |= {
+        f"c{index}": rng.integers(0, count, rows).astype(np.int16) for index, count in enumerate(labels)
+    }
+    return Rows(values)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize(("numbers", "labels"), SHAPES.values(), ids=SHAPES)
+def test_search_is_exact_across_blocks_and_tiles(numbers, labels, power, monkeypatch):
+    for name, value in {
+        "_BLOCK_ROWS": 250,
+        "_TILE": (64, 100),
+        "_TREE_WORTH": 1,
+        "_PAIRS_AT_ONCE": 500,
+    }.items():
+        monkeypatch.setattr(neighbours, name, value)
+    rng = np.random.default_rng(0)
+    columns = [Column(f"n{index}", "number") for index in range(numbers)]
+    columns += [Column(f"c{index}", "category", np.arange(count)) for index, count in enumerate(labels)]
+    searched = table(numbers, labels, 600, rng).take(rng.integers(0, 600, 600))  # with twins
+    space = Space(columns, searched)
+    theirs, ours = space.place(searched), space.place(table(numbers, labels, 200, rng, spread=4))
+    search = neighbours.Neighbours(space, searched, power)
+
+    def all_costs(points):
+        return np.array([points[[row]].costs(theirs, power) for row in range(len(points))])
+
+    found = search.find(ours)
+    np.testing.assert_allclose(found.cost, all_costs(ours).min(axis=1))
+    np.testing.assert_allclose(ours.costs(theirs[found.row], power), found.cost)
+    second = np.sort(all_costs(ours)[:, search.distinct], axis=1)[:, 1]
+    np.testing.assert_allclose(search.find(ours, found.row).cost, second)
+    others = search.find(theirs, search.itself(np.arange(len(theirs))))
+    np.testing.assert_allclose(others.cost, np.sort(all_costs(theirs), axis=1)[:, 1])
