@@ -1,0 +1,191 @@
+"""What synth, fit, sample, impute and inspect do. Everything that can be refused is refused before training."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from tabunite.errors import TabUniteError
+from tabunite.policy import get_policy
+from tabunite.synthesizer import Synthesizer
+from tabunite.table.drawing import check_count, plan_groups
+from tabunite.table.formats import PARQUET, SHEETS, table_suffix
+from tabunite.table.grid import refill, type_columns
+from tabunite.table.kinds import INVENTED_KINDS, infer_kinds
+from tabunite.table.limits import check_sheet_rows
+from tabunite.table.prepare import make_plan, prepare
+from tabunite.table.reading import read_grid, read_table
+from tabunite.table.summary import summarise, warnings
+from tabunite.table.writing import check_writable, write_table
+
+_HOLDOUT_SHARE = 0.2
+_MOST_HOLDOUT_ROWS = 10_000
+
+
+def synth(arguments: Namespace) -> None:
+    _check_outputs([arguments.input], [arguments.output, arguments.report])
+    _check_sampling(arguments)
+    model = _new_model(arguments)
+    frame, kinds = _read(arguments)
+    train, holdout = _hold_back(frame, model.options.seed) if arguments.report else (frame, None)
+    if holdout is not None:
+        kinds = {name: each.kind for name, each in infer_kinds(frame, kinds).items()}
+    plan, table = prepare(train, model.policy, kinds, arguments.rule, model.options.seed)
+    plan_groups(plan, arguments.where, arguments.balance)
+    model.fit_prepared(frame, plan, table)
+    _write_sample(model, arguments, arguments.rows or len(frame))
+    _say(*warnings(plan))
+    if holdout is not None:
+        from tabunite.evaluation import evaluate
+        from tabunite.report.html import write_report
+
+        # The model is judged on unsteered rows, as many as it learned from.
+        evaluation = evaluate(train, model.sample(seed=model.options.seed), holdout=holdout, kinds=plan.kinds)
+        write_report(evaluation, arguments.report)
+        _say(f"wrote {arguments.report}, scored against {len(holdout):,} rows that were held back")
+
+
+def fit(arguments: Namespace) -> None:
+    _check_outputs([arguments.input], [arguments.output])
+    model = _new_model(arguments)
+    frame, kinds = _read(arguments)
+    model.fit(frame, kinds, arguments.rule).save(arguments.output)
+    _say(f"wrote {arguments.output}, fitted on {len(frame):,} rows", *warnings(model.plan))
+    if model.copy_rate is not None:
+        advice = "; `synth` redraws those, but `sample` cannot" if model.copy_rate else ""
+        _say(f"copy rate: {model.copy_rate:.2%} of its rows equal a rare real row{advice}")
+
+
+def sample(arguments: Namespace) -> None:
+    _check_outputs([arguments.model_file], [arguments.output])
+    _check_sampling(arguments)
+    model = Synthesizer.load(arguments.model_file, arguments.device)
+    _write_sample(model, arguments, arguments.rows or model.plan.rows)
+
+
+def impute(arguments: Namespace) -> None:
+    _check_outputs([arguments.model_file, arguments.input], [arguments.output])
+    check_writable(arguments.output)
+    model = Synthesizer.load(arguments.model_file, arguments.device)
+    as_text = [
+        name
+        for name, column in model.plan.columns.items()
+        if column.storage.dtype == "object" and not column.storage.spelling
+    ]
+    grid = read_grid(arguments.input, arguments.sheet, arguments.encoding)
+    day_first = model.plan.layout.day_first if arguments.day_first is None else arguments.day_first
+    frame = type_columns(grid, day_first, as_text) if grid else read_table(arguments.input)
+    filled = model.impute(frame, arguments.seed or 0)
+    empty = int(frame.isna().to_numpy().sum())
+    left = int(filled.isna().to_numpy().sum())
+    if grid:
+        filled = refill(
+            grid, frame, filled, as_written=table_suffix(arguments.output) not in PARQUET + SHEETS
+        )
+    write_table(filled, arguments.output)
+    _say(
+        f"wrote {arguments.output}: filled {empty - left:,} cells"
+        + (f"; {left:,} cannot be guessed" if left else "")
+    )
+
+
+def inspect(arguments: Namespace) -> None:
+    frame, kinds = _read(arguments)
+    plan, _ = make_plan(frame, get_policy(arguments.policy), kinds, arguments.rule)
+    summary = summarise(plan, frame)
+    if arguments.json:
+        print(json.dumps(summary, indent=2))
+        return
+    listing = Table("column", "kind", "why", "empty", "in the output", box=None, pad_edge=False)
+    for each in summary["columns"]:
+        cells = (each["name"], each["kind"], each["reason"], f"{each['empty']:,}", each["output"])
+        listing.add_row(*map(Text, cells))
+    print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns\n")
+    Console(width=None if sys.stdout.isatty() else 240).print(listing)
+    print("\nrules that hold in every row:" if summary["rules"] else "\nno rules found")
+    for rule in summary["rules"]:
+        print(f"  {rule['rule']}" + (" (declared)" if rule["declared"] else ""))
+    _say(*summary["warnings"])
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
+    taken = list(inputs)
+    for output in filter(None, outputs):
+        for other in taken:
+            if output.resolve() == other.resolve() or (
+                output.exists() and other.exists() and output.samefile(other)
+            ):
+                raise TabUniteError(
+                    f"{output} is also the {'input' if other in inputs else 'output'}: choose another name"
+                )
+        if output.is_dir() or not output.parent.is_dir():
+            raise TabUniteError(
+                f"cannot write {output}: " + ("it is a folder" if output.is_dir() else "no such folder")
+            )
+        taken.append(output)
+
+
+def _check_sampling(arguments: Namespace) -> None:
+    check_writable(arguments.output)
+    if arguments.rows is not None:
+        check_count("--rows", arguments.rows, least=1)
+        if table_suffix(arguments.output) in SHEETS:
+            check_sheet_rows(arguments.rows)
+
+
+def _new_model(arguments: Namespace) -> Synthesizer:
+    options = {
+        name: getattr(arguments, name)
+        for name in ("model", "effort", "seed", "policy", "max_seconds", "device")
+    }
+    return Synthesizer(**options, progress=sys.stderr.isatty())
+
+
+def _read(arguments: Namespace) -> tuple[pd.DataFrame, dict[str, str]]:
+    kinds = {}
+    for text in arguments.kind:
+        name, equals, kind = text.rpartition("=")
+        if not equals:
+            raise TabUniteError(f"cannot read --kind {text!r}; write COL=KIND, as in zip=category")
+        kinds[name.strip()] = kind.strip()
+    as_text = [
+        name
+        for name, kind in kinds.items()
+        if kind in INVENTED_KINDS and table_suffix(arguments.input) not in SHEETS
+    ]
+    options = {name: getattr(arguments, name) for name in ("day_first", "sheet", "encoding")}
+    return read_table(arguments.input, as_text=as_text, **options), kinds
+
+
+def _hold_back(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    held = np.random.default_rng(seed).permutation(len(frame)) < min(
+        _HOLDOUT_SHARE * len(frame), _MOST_HOLDOUT_ROWS
+    )
+    return frame[~held].reset_index(drop=True), frame[held].reset_index(drop=True)
+
+
+def _write_sample(model: Synthesizer, arguments: Namespace, rows: int) -> None:
+    batches = model.sample_batches(rows, arguments.seed, arguments.where, arguments.balance)
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        task = progress.add_task("sampling", total=rows)
+
+        def counted() -> Iterator[pd.DataFrame]:
+            for batch in batches:
+                yield batch
+                progress.advance(task, len(batch))
+
+        write_table(counted(), arguments.output)
+    _say(f"wrote {arguments.output}: {rows:,} rows")

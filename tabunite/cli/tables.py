@@ -1,0 +1,86 @@
+"""The arguments of synth, fit, sample, impute and inspect. `table_commands` does the work."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from tabunite.models.registry import DEFAULT_MODEL
+from tabunite.policy import POLICIES
+from tabunite.training.options import EFFORTS
+
+_TABLE = "a CSV, TSV, Parquet or Excel file"
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    def command(
+        name: str, summary: str, output: str = "", model: bool = False, table: bool = True
+    ) -> argparse.ArgumentParser:
+        parser = commands.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(
+            run=lambda arguments: getattr(import_module("tabunite.cli.table_commands"), name)(arguments)
+        )
+        if model:
+            parser.add_argument("model_file", type=Path, metavar="MODEL", help="a file that `fit` wrote")
+        if table:
+            parser.add_argument("input", type=Path, metavar="IN", help=_TABLE)
+            _add_reading(parser)
+        if output:
+            parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)
+            parser.add_argument(
+                "--seed", type=int, help="the same seed gives the same bytes (default: a new one)"
+            )
+            parser.add_argument("--device", help="cpu or cuda (default: a GPU if there is one)")
+        return parser
+
+    synth = command("synth", "make a synthetic look-alike of a table", _TABLE)
+    fit = command("fit", "learn a table and save the model", "the model file")
+    sample = command("sample", "draw rows from a saved model", _TABLE, model=True, table=False)
+    command("impute", "fill a table's empty cells from a saved model", _TABLE, model=True)
+    inspect = command("inspect", "show each column's kind and the rules that were found")
+    for parser in (synth, fit, inspect):
+        _add_preparing(parser)
+    for parser in (synth, fit):
+        _add_training(parser)
+    for parser in (synth, sample):
+        _add_sampling(parser)
+    synth.add_argument("--report", type=Path, metavar="FILE.html", help="hold rows back and score the result")
+    inspect.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading")
+    order = group.add_mutually_exclusive_group()
+    order.add_argument("--day-first", action="store_const", const=True, help="01/02/2024 is 1 February")
+    order.add_argument(
+        "--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January"
+    )
+    group.add_argument("--sheet", help="of a workbook (default: the fullest)")
+    group.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16, cp1252 or cp1251")
+
+
+def _add_preparing(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("columns and rules")
+    kinds = "number, category, ordered, boolean, datetime, identifier, personal, text or constant"
+    group.add_argument("--kind", action="append", default=[], metavar="COL=KIND", help=kinds)
+    forms = "'start <= end', 'total = a + b', 'total = a * b', 'city -> state' or 'size & box'"
+    group.add_argument("--rule", action="append", default=[], help=f"holds in every row: {forms}")
+    group.add_argument(
+        "--policy", choices=list(POLICIES), default="safe", help="`paper` keeps rare and extreme values"
+    )
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("training")
+    group.add_argument("--model", default=DEFAULT_MODEL, help="default: %(default)s")
+    group.add_argument("--effort", choices=EFFORTS, default="normal", help="default: %(default)s")
+    group.add_argument(
+        "--max-seconds", type=float, metavar="T", help="stop training by then, on a usable model"
+    )
+
+
+def _add_sampling(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("sampling")
+    group.add_argument("--rows", type=int, metavar="N", help="default: as many as the real table has")
+    forms = "also COL=A|B, COL=LOW..HIGH, COL>=VALUE, COL!=LABEL, and COL= for an empty cell"
+    group.add_argument("--where", action="append", default=[], metavar="COL=VALUE", help=forms)
+    group.add_argument("--balance", metavar="COL", help="give this column's classes equal shares")

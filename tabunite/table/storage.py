@@ -1,0 +1,175 @@
+"""How a column is stored. Every dtype is taken to one of a few plain ones, and given back at the end."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import timedelta, timezone
+from decimal import Decimal
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tabunite.errors import TabUniteError
+from tabunite.table.dates import AmbiguousDatesError
+from tabunite.table.spelling import Spelling, parse_column, spell_column
+
+_EPOCH = pd.Timestamp("1970-01-01")
+_MOST_CODES_AS_TEXT = 25  # numbers held as text are codes up to this many, and quantities beyond
+
+
+@dataclass(frozen=True)
+class Storage:
+    dtype: str  # of the values, also when they are the categories of a categorical
+    element: str = ""  # what an object column holds, as pandas infers it
+    categorical: bool = False
+    ordered: bool = False
+    zone: str | int | None = None  # a name, or minutes east of UTC
+    scale: int = 0  # of decimals
+    arrow: str = ""  # an Arrow-backed column's type, serialised
+    spelling: Spelling | None = None  # of numbers or dates that are held as text
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"spelling": state["spelling"] and Spelling.from_json(state["spelling"])})
+
+    def localize(self, moments: pd.Series, wall_clock: bool = False) -> pd.Series:
+        if self.zone is None:
+            return moments
+        zone = timezone(timedelta(minutes=self.zone)) if isinstance(self.zone, int) else self.zone
+        if wall_clock:
+            return moments.dt.tz_localize(
+                zone, ambiguous=np.ones(len(moments), bool), nonexistent="shift_forward"
+            )
+        return moments.dt.tz_localize("UTC").dt.tz_convert(zone)
+
+    def restore(self, plain: pd.Series) -> pd.Series:
+        """The inverse of `unwrap`, short of making the column categorical."""
+        if self.spelling:
+            text = spell_column(plain, self.spelling).to_pandas()
+            plain = text.fillna(self.spelling.missing) if self.spelling.missing else text
+        elif self.element == "date":
+            plain = plain.dt.date
+        elif self.element == "time":
+            plain = plain.dt.time
+        elif self.element == "decimal":
+            plain = plain.map(lambda number: Decimal(f"{number:.{self.scale}f}"), na_action="ignore")
+        elif self.element == "bytes":
+            plain = plain.str.encode("latin-1")
+        if self.arrow:
+            arrow_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(self.arrow)))[0].type
+            return pd.Series(
+                pd.arrays.ArrowExtensionArray(pa.array(plain, from_pandas=True).cast(arrow_type))
+            )
+        if self.dtype == "object":
+            return plain.astype(object).where(plain.notna(), None)
+        if plain.dtype.kind in "Mm":
+            return plain.dt.as_unit(re.findall(r"\[(\w+)", self.dtype)[0])
+        target = pd.api.types.pandas_dtype(self.dtype)
+        if target.kind in "iu" and plain.notna().any() and plain.max() > np.iinfo(self.dtype.lower()).max:
+            return plain  # more fresh ids than the input's type can number
+        return (
+            plain
+            if isinstance(target, np.dtype) and target.kind in "iub" and plain.hasnans
+            else plain.astype(target)
+        )
+
+
+def unwrap(column: pd.Series, parse_text: bool | None = None) -> tuple[pd.Series, Storage]:
+    """The column as Int64, UInt64, float64, boolean, datetime64, timedelta64 or object.
+
+    Text that spells dates or many different numbers is parsed; `parse_text` forces or forbids that.
+    """
+    name, column = column.name, column.reset_index(drop=True)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        values, storage = unwrap(column.cat.categories.to_series(name=name), parse_text or False)
+        plain = pd.Series(values.array.take(column.cat.codes.to_numpy(), allow_fill=True), dtype=values.dtype)
+        return plain, replace(storage, categorical=True, ordered=bool(column.cat.ordered))
+    if isinstance(column.dtype, pd.ArrowDtype):
+        plain, storage = unwrap(
+            pa.array(column).to_pandas(integer_object_nulls=True).rename(name), parse_text
+        )
+        return plain, replace(
+            storage, arrow=pa.schema([("", column.dtype.pyarrow_dtype)]).serialize().hex().decode()
+        )
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype) or column.dtype.kind == "c":
+        column, parse_text = column.astype(str).where(column.notna()), parse_text or False
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    storage = Storage(f"string[{column.dtype.storage}]" if is_text else str(column.dtype))  # type: ignore[union-attr]
+    if column.dtype.kind == "O":
+        column, storage = _unwrap_objects(column.astype(object), storage, str(name), parse_text)
+    if column.dtype.kind == "M" and column.dt.tz is not None:
+        offset = column.dt.tz.utcoffset(None)
+        named = str(column.dt.tz).removeprefix("tzfile('/usr/share/zoneinfo/").removesuffix("')")
+        storage = replace(
+            storage, zone=named if offset is None or named == "UTC" else offset // timedelta(minutes=1)
+        )
+    if column.dtype.kind == "f" and column.dtype.itemsize < 8:  # type: ignore[union-attr]
+        # Through its shortest text, so that the float32 nearest to 0.1 is read as 0.1.
+        text = pa.array(column.astype("float32"), from_pandas=True).cast(pa.string())
+        return text.cast(pa.float64()).to_pandas(), storage
+    plain_dtype = {"i": "Int64", "u": "UInt64", "f": "float64", "b": "boolean"}.get(column.dtype.kind)
+    return (column.astype(pd.api.types.pandas_dtype(plain_dtype)) if plain_dtype else column), storage
+
+
+def _unwrap_objects(
+    column: pd.Series, storage: Storage, name: str, parse_text: bool | None
+) -> tuple[pd.Series, Storage]:
+    present = column.dropna()
+    element = pd.api.types.infer_dtype(present)
+    storage = replace(storage, element=element)
+    column = column.where(column.notna(), None)
+    match element:
+        case "boolean":
+            return column.astype("boolean"), storage
+        case "integer" if present.min() >= -(2**63) and present.max() < 2**63:
+            return column.astype("Int64"), storage
+        case "floating" | "mixed-integer-float":
+            return column.astype("float64"), storage
+        case "decimal":
+            scale = max(-each.as_tuple().exponent for each in present.unique() if each.is_finite())
+            return column.astype("float64"), replace(storage, scale=max(scale, 0))
+        case "date" | "datetime" | "datetime64":
+            if getattr(present.iloc[0], "tzinfo", None):
+                return pd.to_datetime(column, utc=True), storage
+            return pd.Series(column.to_numpy().astype("datetime64[us]")), storage
+        case "time":
+            return _EPOCH + pd.to_timedelta(column.map(str, na_action="ignore")), storage
+        case "timedelta":
+            return pd.to_timedelta(column), storage
+        case "bytes":
+            return column.str.decode("latin-1"), storage
+        case "string" if parse_text is not False:
+            return _parse_text(column, storage, name, parse_text)
+        case "string" | "empty":
+            return column, storage
+    if any(issubclass(each, list | dict | set | np.ndarray) for each in set(map(type, present))):
+        raise TabUniteError(f"column {name!r} holds lists or records: flatten it or leave it out")
+    text = column.map(str, na_action="ignore")
+    parsed, parsed_storage = _parse_text(text, storage, name, parse_text)
+    return (
+        (parsed, parsed_storage) if parsed_storage.spelling and parse_text is not False else (text, storage)
+    )
+
+
+def _parse_text(
+    column: pd.Series, storage: Storage, name: str, forced: bool | None
+) -> tuple[pd.Series, Storage]:
+    if not forced and not column.dropna().head(200).str.contains(r"\d").any():
+        return column, storage
+    cells = pa.array(column, pa.string(), from_pandas=True)
+    try:
+        parsed, spelling = parse_column(cells, "date" if forced else name)
+    except AmbiguousDatesError as error:
+        if forced:
+            raise TabUniteError(f"column {name!r}: {error}; convert it with pandas.to_datetime") from error
+        return column, storage
+    if forced and parsed.dtype.kind == "O":  # declared a number despite its leading zeros
+        parsed, spelling = parse_column(
+            pa.array(column.str.replace(r"^0+(?=\d)", "", regex=True), pa.string())
+        )
+    if spelling.date or (spelling.number and (forced or parsed.nunique() > _MOST_CODES_AS_TEXT)):
+        return parsed, replace(storage, spelling=spelling)
+    return column, storage
