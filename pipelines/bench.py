@@ -56,13 +56,11 @@ def _print(board: Board) -> None:
         Column(heading.replace(" ", "\n"), justify="left" if heading in ("model", "gate") else "right")
         for heading in board.rows[0]
     ]
-    table = Table(
-        *columns, title=board.title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
-    )
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, show_edge=False, pad_edge=False)
     for row in board.rows:
         table.add_row(*row.values())
     # At its natural width, since a squeezed table cuts digits off.
-    Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
+    Console(width=1000, markup=False, emoji=False, highlight=False).print(f"\n{board.title}", table)
 
 
 def _failures(outcome: dg.ExecuteInProcessResult) -> str:

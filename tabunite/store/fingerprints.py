@@ -29,8 +29,12 @@ class Code:
     def __init__(self, package: Path = _PACKAGE) -> None:
         self._package = package
         self._modules: dict[str, tuple[str, set[str]]] = {}
+        self._fingerprints = cache(self._fingerprint)
 
     def fingerprint(self, modules: Iterable[str]) -> str:
+        return self._fingerprints(frozenset(modules))
+
+    def _fingerprint(self, modules: frozenset[str]) -> str:
         reached = self.reach(modules)
         libraries = {name.partition(".")[0] for module in reached for name in self._read(module)[1]}
         versions = {name: library_versions(name) for name in libraries - {self._package.name}}

@@ -1,0 +1,27 @@
+import json
+import re
+
+import pytest
+
+from tabunite.cli.main import main
+from tabunite.store import ledgers
+from tabunite.store.launching import PROJECT
+
+QUERIES = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/queries.md").read_text(), re.DOTALL)
+
+
+def test_there_are_ten():
+    assert len(QUERIES) == 10
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=range(1, len(QUERIES) + 1))
+def test_a_documented_query_finds_rows(project, capsys, query):
+    # The test's small run stands in for one on Adult, so that the published figures have something to join.
+    scores = "SELECT * REPLACE ('adult' AS dataset) FROM read_parquet('home/history/*.parquet')"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(project.folder)
+        assert main(["sql", "--json", scores]) == 0
+    ledgers.append(project.home, "history", json.loads(capsys.readouterr().out))
+    ledgers.log_run(project.home, {"stage": "checkpoint"}, 1.0, failure="out of memory")
+    assert main(["sql", "--json", query]) == 0
+    assert json.loads(capsys.readouterr().out)
