@@ -35,7 +35,7 @@ class ModelSpec:
 
 DEFAULT_MODEL = "tabunite"
 MODELS = {
-    "tabunite": ModelSpec("tabunite.models.default:StateFlow", "states"),
+    "tabunite": ModelSpec("tabunite.models.default.model:StateFlow", "states"),
     "i2bflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "bits"),
     "dicflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary"),
     "dicflow-nd": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary_nd"),

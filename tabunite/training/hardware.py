@@ -54,8 +54,8 @@ class Hardware:
 
     def chunks(self, rows: int) -> list[slice]:
         """Sampling batches: small enough for a CPU's cache, or large enough to fill a GPU."""
-        size = 65_536 if self.device.type == "cuda" else 2_048
-        return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+        size = 65_536 if self.device.type == "cuda" else 1_024
+        return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 def _has_bfloat16(device: torch.device) -> bool:

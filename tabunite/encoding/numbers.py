@@ -1,0 +1,51 @@
+"""A number column as states (values common enough to be categories) and a continuous rest."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tabunite.encoding.curve import QuantileCurve
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Indices run over the states in rising order, then the rest if there is one, then missing if any is."""
+
+    states: np.ndarray
+    curve: QuantileCurve | None
+    has_missing: bool
+
+    @classmethod
+    def fit(cls, column: pd.Series, min_rows: int, most_states: int, state_share: float) -> Self:
+        values = column.dropna().to_numpy()
+        has_missing = len(values) < len(column)
+        distinct, counts = np.unique(values, return_counts=True)
+        common = counts >= min_rows
+        # A state takes some tens of rows to learn, so small tables get fewer.
+        if common.sum() <= min(most_states, len(values) / 30) and counts[~common].sum() <= 0.01 * len(values):
+            return cls(distinct[common], None, has_missing)
+        states = distinct[counts >= max(state_share * len(values), 4 * min_rows)]
+        rest = values[~np.isin(values, states)]
+        if len(rest) < min_rows and len(states):
+            return cls(states, None, has_missing)
+        return cls(states, QuantileCurve.fit(rest, min_rows), has_missing)
+
+    def __len__(self) -> int:
+        return len(self.states) + (self.curve is not None) + self.has_missing
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        values = column.to_numpy()
+        # Where there is no continuous rest, a rare value joins the nearest state.
+        indices = np.searchsorted((self.states[1:] + self.states[:-1]) / 2, values)
+        if self.curve is not None:
+            indices = np.where(np.isin(values, self.states), indices, len(self.states))
+        return np.where(np.isnan(values), len(self) - 1, indices).astype(np.int32)
+
+    def decode(self, indices: np.ndarray, levels: np.ndarray | None = None) -> np.ndarray:
+        values = np.r_[self.states, np.nan, np.nan][indices]
+        if self.curve is not None and levels is not None:
+            is_rest = indices == len(self.states)
+            values[is_rest] = self.curve.value_at(levels[is_rest])
+        return values

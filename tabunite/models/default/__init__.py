@@ -1,0 +1,1 @@
+"""`tabunite`, the default model: one flow over states and spread quantiles. See docs/default-model.md."""

@@ -1,0 +1,132 @@
+"""Training: the likelihood of a row's clean slots, given a noisy copy of the row."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tabunite.bundle import Arrays
+from tabunite.models.default.network import Given, Network, Posterior
+from tabunite.models.default.recipe import Recipe
+from tabunite.models.default.space import Space
+from tabunite.training.hardware import Hardware
+from tabunite.training.loop import Schedule, train
+from tabunite.training.options import TrainingLog, TrainOptions
+from tabunite.training.shampoo import Shampoo
+from tabunite.training.stopping import HeldOutStop
+
+_LATEST_TIME = 0.985
+_MOST_HELD_OUT = 600
+_HELD_OUT_DRAWS = 3_072
+
+
+def scores_of(levels: Tensor) -> Tensor:
+    return torch.special.ndtri(levels.clamp(1e-5, 1 - 1e-5))
+
+
+@dataclass(frozen=True)
+class _Batch:
+    indices: Tensor
+    scores: Tensor
+    x_t: Tensor
+    t: Tensor
+    given: Given
+
+
+def _noisy_batch(space: Space, tensors: dict[str, Tensor], rows: Tensor, given_share: float) -> _Batch:
+    indices, low, high = (tensors[name][rows].T.contiguous() for name in ("indices", "low", "high"))
+    indices = indices.long()
+    scores = scores_of(torch.lerp(low, high, torch.rand_like(low)))
+    size, device = len(rows), space.device
+    # One time from each of `size` equal strata, which steadies the gradient.
+    t = (torch.randperm(size, device=device) + torch.rand(1, size, device=device)) * (_LATEST_TIME / size)
+    helped = int(size * given_share)
+    t[:, :helped].square_()  # imputing and steering ask at t = 0
+    is_given = torch.rand(len(indices) + len(scores), helped, device=device) < torch.rand(
+        helped, device=device
+    )
+    given = Given(indices[:, :helped], scores[:, :helped], *is_given.split([len(indices), len(scores)]))
+    x_1 = torch.cat([space.codes(indices), scores])
+    return _Batch(indices, scores, torch.lerp(torch.randn_like(x_1), x_1, t), t, given)
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Summed over all slots at once. The gradient, softmax less one-hot, falls out of the forward pass."""
+
+    @staticmethod
+    def forward(
+        context: Any, learned: Tensor, own: Tensor, space: Space, indices: Tensor, weights: Tensor
+    ) -> Tensor:
+        logits = learned.float() + own
+        odds = space.odds(logits)
+        sums, true = space.slot_sums(odds), indices + space.starts
+        weights = weights * math.log(2)
+        context.gradient = (
+            odds.mul_(space.spread(weights / sums)).scatter_add_(0, true, -weights).to(learned.dtype)
+        )
+        return ((sums.log2() - logits.gather(0, true)) * weights).sum()
+
+    @staticmethod
+    def backward(context: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
+        return context.gradient.mul_(upstream[0]), None, None, None, None
+
+
+def _loss(space: Space, posterior: Posterior, batch: _Batch) -> Tensor:
+    """Nats a row, over the slots that were not given."""
+    size, helped = batch.t.shape[1], batch.given.indices.shape[1]
+    asked = torch.full((len(batch.indices) + len(batch.scores), size), 1 / size, device=space.device)
+    asked[:, :helped] *= ~torch.cat([batch.given.has_index, batch.given.has_score])
+    asked_index, asked_score = asked.split([len(batch.indices), len(batch.scores)])
+    misses = (batch.scores - posterior.mean) * (-posterior.log_deviation).exp()
+    gaussian = ((misses.square() / 2 + posterior.log_deviation - (1 - batch.t).log()) * asked_score).sum()
+    return gaussian + _CrossEntropy.apply(posterior.learned, posterior.own, space, batch.indices, asked_index)
+
+
+def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[torch.optim.Optimizer]:
+    named = dict(network.named_parameters())
+    matrices = [named.pop(name) for name in list(named) if recipe.shampoo and not name.endswith("bias")]
+    adam = torch.optim.AdamW(
+        named.values(), recipe.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True
+    )
+    return (
+        [adam, Shampoo(matrices, recipe.learning_rate, recipe.weight_decay, hardware.dtype)]
+        if matrices
+        else [adam]
+    )
+
+
+def fit_network(
+    space: Space, arrays: Arrays, recipe: Recipe, hardware: Hardware, options: TrainOptions
+) -> tuple[Network, TrainingLog]:
+    tensors = {name: torch.from_numpy(array).to(hardware.device) for name, array in arrays.items()}
+    order = torch.randperm(len(arrays["indices"]), device=hardware.device)
+    held_out = order[: min(math.ceil(len(order) / 10), _MOST_HELD_OUT)]
+    taught = order[len(held_out) :] if len(order) > 1 else order
+    # Fixed noise, so that two checks differ only by the weights.
+    repeated = held_out.repeat(math.ceil(_HELD_OUT_DRAWS / len(held_out)))[:_HELD_OUT_DRAWS]
+    checks = [_noisy_batch(space, tensors, rows, 0) for rows in repeated.split(1_024)]
+
+    def loss_on(network: Network, batch: _Batch) -> Tensor:
+        return _loss(space, network(space, hardware.dtype, batch.x_t, batch.t, batch.given), batch)
+
+    network = Network(space, recipe).to(hardware.device)
+    stop = HeldOutStop(
+        network,
+        lambda average: sum(loss_on(average, batch).item() for batch in checks) / len(checks),
+        recipe.steps,
+        recipe.tolerance * (len(space.sizes) + space.continuous),
+    )
+    log = train(
+        network,
+        lambda rows: loss_on(network, _noisy_batch(space, tensors, taught[rows], min(recipe.given_share, 1))),
+        len(taught),
+        _optimizers(network, recipe, hardware),
+        Schedule(recipe.steps, recipe.batch, warmup=min(20 / recipe.steps, 0.2), decay=1.0),
+        hardware,
+        options,
+        stop,
+    )
+    stop.check(log.steps)
+    return stop.approved, log

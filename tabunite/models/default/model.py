@@ -1,0 +1,116 @@
+"""The default model as a generator."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from tabunite.bundle import Arrays, Bundle
+from tabunite.conditions import Where
+from tabunite.encoding.states import StateEncoder
+from tabunite.models.base import Generator
+from tabunite.models.default.calibration import GAINS, Calibration
+from tabunite.models.default.fitting import fit_network
+from tabunite.models.default.guessing import fill
+from tabunite.models.default.network import Network
+from tabunite.models.default.recipe import Recipe, recipe_for
+from tabunite.models.default.sampler import Sampler
+from tabunite.models.default.space import Space
+from tabunite.models.default.steering import Steering
+from tabunite.training.hardware import Hardware
+from tabunite.training.options import TrainingLog, TrainOptions
+from tabunite.training.recipe import override
+from tabunite.training.weights import load_weights, weights_of
+
+_TRAINING_SHARE = 0.85  # of `max_seconds`; calibration gets the rest
+
+
+@dataclass(frozen=True)
+class StateFlow(Generator):
+    encoder: StateEncoder
+    sampler: Sampler
+    calibration: Calibration
+
+    @classmethod
+    def train(cls, encoder: StateEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
+        deadline = time.monotonic() + (options.max_seconds or np.inf)
+        hardware = Hardware.choose(options.device)
+        recipe = override(recipe_for(options.effort, len(arrays["indices"])), options.settings)
+        space = Space.fit(encoder, arrays["indices"], hardware.device)
+        capped = replace(options, max_seconds=options.max_seconds and options.max_seconds * _TRAINING_SHARE)
+        with hardware.seeded(options.seed):
+            network, log = fit_network(space, arrays, recipe, hardware, capped)
+            seeds = torch.randint(2**62, (len(GAINS),)).tolist()
+        model = cls(encoder, Sampler(space, network, recipe, hardware), Calibration.neutral(encoder))
+        for gain, seed in zip(GAINS, seeds, strict=True):
+            if recipe.calibrate and time.monotonic() < deadline:
+                generated = encoder.encode(model.sample(recipe.calibration_rows, seed))
+                model = replace(
+                    model, calibration=model.calibration.refined(encoder, space.shares, generated, gain)
+                )
+        return model, log
+
+    @torch.no_grad()
+    def sample(
+        self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
+    ) -> pd.DataFrame:
+        encoder, sampler, hardware = self.encoder, self.sampler, self.sampler.hardware
+        random = hardware.random(seed)
+        steering = Steering(encoder, sampler, where) if where else None
+        bias = torch.from_numpy(self.calibration.bias).float().to(hardware.device)[:, None]
+        indices = np.empty((len(encoder.sizes), rows), np.int32)
+        levels = np.empty((len(encoder.curves), rows))
+        has_score = np.zeros(levels.shape, bool)
+        for chunk in hardware.chunks(rows):
+            size = chunk.stop - chunk.start
+            given = steering.draw(size, random) if steering else None
+            states, scores = sampler.draw(size, random, steps or sampler.recipe.sampler_steps, bias, given)
+            if given:
+                states, scores = (
+                    given.indices.where(given.has_index, states),
+                    given.scores.where(given.has_score, scores),
+                )
+                has_score[:, chunk] = given.has_score.cpu().numpy()
+            indices[:, chunk] = states.cpu().numpy()
+            levels[:, chunk] = torch.special.ndtr(scores.double()).cpu().numpy()
+        for slot, link in enumerate(encoder.links, len(encoder.discrete)):
+            indices[slot, has_score[list(encoder.curves).index(link.column)]] = (
+                0  # a given cell copies no other
+            )
+        levels = np.where(has_score, levels, self.calibration.adjust(levels))
+        table = encoder.decode({"indices": indices.T, "levels": levels.T})
+        if steering:
+            steering.pin(table, has_score)
+        return table
+
+    @torch.no_grad()
+    def impute(self, table: pd.DataFrame, seed: int) -> pd.DataFrame:
+        numbered = table.reset_index(drop=True)
+        parts = [
+            fill(self.encoder, self.sampler, numbered[chunk])
+            for chunk in self.sampler.hardware.chunks(len(table))
+        ]
+        return pd.concat(parts).set_axis(table.index) if parts else table
+
+    def to_bundle(self) -> Bundle:
+        return Bundle.join(
+            network=Bundle(asdict(self.sampler.recipe), weights_of(self.sampler.network)),
+            marginals=Bundle(arrays={"shares": self.sampler.space.shares, **asdict(self.calibration)}),
+        )
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, encoder: StateEncoder, device: str | None = None) -> Self:
+        hardware = Hardware.choose(device)
+        stored, marginals = bundle.part("network"), bundle.part("marginals").arrays
+        recipe, space = Recipe(**stored.meta), Space(encoder, marginals["shares"], hardware.device)
+        with hardware.seeded(0):
+            network = Network(space, recipe).to(hardware.device)
+        load_weights(network, stored.arrays)
+        return cls(
+            encoder,
+            Sampler(space, network, recipe, hardware),
+            Calibration(marginals["bias"], marginals["knots"]),
+        )

@@ -1,0 +1,48 @@
+"""The default model's sizes. They follow from the effort and the table's size, and from nothing else."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    width: int
+    blocks: int
+    steps: int
+    batch: int
+    sampler_steps: int
+    calibration_rows: int  # generated in each round of calibration
+    calibrate: bool = True
+    frequencies: int = 8
+    learning_rate: float = 0.005
+    weight_decay: float = 0.01
+    shampoo: bool = True  # false: AdamW for the matrices too
+    given_share: float = 0.15  # of each batch, rows that learn to complete given cells
+    tolerance: float = 0.002  # held-out loss, in nats a slot, that stopping lets slip from its best
+    noise: float = 0.3  # how much of the noise a sampler step renews; 0 is the plain flow
+    guidance: float = 1.0
+
+
+@dataclass(frozen=True)
+class _Effort:
+    width: int
+    blocks: int
+    passes: int
+    most_steps: int
+    sampler_steps: int
+    calibration_share: float
+
+
+_EFFORTS = {
+    "quick": _Effort(96, 2, 50, 2_000, 10, 0.15),
+    "normal": _Effort(128, 3, 160, 8_000, 14, 0.4),
+    "high": _Effort(192, 4, 700, 30_000, 32, 1.5),
+    "paper": _Effort(512, 4, 3_000, 100_000, 50, 2.0),
+}
+
+
+def recipe_for(effort: str, rows: int) -> Recipe:
+    level = _EFFORTS[effort]
+    batch = 256 if rows < 2_000 else 512 if rows < 8_000 else 1_024
+    steps = min(max(level.passes * rows // batch, 3 * level.passes), level.most_steps)
+    calibration_rows = int(level.calibration_share * min(max(rows, 8_000), 100_000))
+    return Recipe(level.width, level.blocks, steps, batch, level.sampler_steps, calibration_rows)

@@ -1,0 +1,81 @@
+"""Shampoo in its KL form, for weight matrices, with stale roots and a fixed step size.
+
+The momentum M of a matrix is whitened on both sides, L^-1/2 M R^-1/2, where L and R average the gradient's
+row and column products, each taken after whitening the other side. Like Muon, this moves every direction
+at a like speed. It costs two products a step where Muon takes fifteen, because the roots can be reused.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.95
+_STEP_SIZE = 0.2  # root mean square of an update at rate 1, about what Adam takes
+_DAMPING = 1e-3
+_LONGEST_SIDE = 1024  # a longer side is only scaled, not whitened: its root would cost more than the step
+_OBSERVE_EVERY = 4
+_LONGEST_REUSE = 100
+
+
+class _Side:
+    """One side's second moment and its inverse root; a vector stands for a diagonal matrix."""
+
+    def __init__(self, size: int, device: torch.device, dtype: torch.dtype) -> None:
+        ones = torch.ones(size, device=device, dtype=dtype)
+        self.root = ones if size > _LONGEST_SIDE else ones.diag()
+        self.moment = torch.zeros_like(self.root, dtype=torch.float32)
+
+    def whiten(self, matrix: Tensor) -> Tensor:
+        return self.root @ matrix if self.root.ndim == 2 else self.root[:, None] * matrix
+
+    def observe(self, matrix: Tensor) -> None:
+        product = matrix @ matrix.T if self.root.ndim == 2 else matrix.square().sum(1)
+        self.moment.lerp_(product.float(), 0.05)
+
+    def refresh(self) -> None:
+        moment = self.moment.nan_to_num(0, 0, 0)  # the training loop reports a diverged run
+        if moment.ndim == 1:
+            self.root.copy_((moment / (moment.mean() + 1e-30) + _DAMPING).rsqrt())
+            return
+        moment /= moment.diagonal().mean() + 1e-30
+        moment.diagonal().add_(_DAMPING)
+        values, vectors = torch.linalg.eigh(moment)
+        self.root.copy_((vectors * values.clamp(min=_DAMPING).rsqrt()) @ vectors.T)
+
+
+class Shampoo(torch.optim.Optimizer):
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self._dtype = dtype
+        self._steps = 0
+        self._next_refresh = 4
+        for weight in self.param_groups[0]["params"]:
+            sides = [_Side(size, weight.device, dtype) for size in weight.shape]
+            self.state[weight] = {"momentum": torch.zeros_like(weight), "sides": sides}
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        self._steps += 1
+        observe = self._steps < 20 or self._steps % _OBSERVE_EVERY == 0
+        refresh = self._steps == self._next_refresh
+        if refresh:
+            self._next_refresh += min(self._steps, self._steps // 4 + 20, _LONGEST_REUSE)
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            momentum, (rows, columns) = self.state[weight]["momentum"], self.state[weight]["sides"]
+            if observe:
+                gradient = weight.grad.to(self._dtype)
+                rows.observe(columns.whiten(gradient.T).T)
+                columns.observe(rows.whiten(gradient).T)
+            if refresh:
+                rows.refresh()
+                columns.refresh()
+            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+            ahead = weight.grad.lerp_(momentum, _MOMENTUM).to(self._dtype)
+            update = rows.whiten(columns.whiten(ahead.T).T).float()
+            scale = _STEP_SIZE * weight.numel() ** 0.5 / (update.norm() + 1e-20)
+            weight.mul_(1 - group["lr"] * group["weight_decay"]).addcmul_(update, scale, value=-group["lr"])

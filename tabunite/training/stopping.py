@@ -1,0 +1,52 @@
+"""Stopping before a network memorises its rows."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import torch
+from torch import nn
+
+N = TypeVar("N", bound=nn.Module)
+
+_PATIENCE = 3
+
+
+class HeldOutStop(Generic[N]):
+    """Keeps a running average of the weights, and the last of it that held-out rows approved.
+
+    A check approves while its loss is within `tolerance` of the best so far; a few refusals in a row end
+    training. Pass it to the training loop as `after_step`.
+    """
+
+    def __init__(self, network: N, held_out_loss: Callable[[N], float], steps: int, tolerance: float) -> None:
+        self._weights = list(network.parameters())
+        self._average = copy.deepcopy(network).requires_grad_(False)
+        self.approved = copy.deepcopy(self._average)
+        self._held_out_loss = held_out_loss
+        self._steps = steps
+        self._tolerance = tolerance
+        self._best = math.inf
+        self._refusals = 0
+        self._next_check = 0
+        self.check(0)
+
+    @torch.no_grad()
+    def __call__(self, done: int) -> bool:
+        # The average reaches back over about a twentieth of the steps done.
+        torch._foreach_lerp_(list(self._average.parameters()), self._weights, 1 / (1 + done / 20))
+        if done >= self._next_check:
+            self.check(done)
+        return self._refusals >= _PATIENCE
+
+    @torch.no_grad()
+    def check(self, done: int) -> None:
+        self._next_check = done + max(8, min(done // 8, self._steps // 20))
+        loss = self._held_out_loss(self._average)
+        self._best = min(self._best, loss)
+        if loss <= self._best + self._tolerance:
+            self.approved.load_state_dict(self._average.state_dict())
+            self._refusals = 0
+        else:
+            self._refusals += 1
