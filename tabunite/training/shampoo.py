@@ -67,6 +67,7 @@ class Shampoo(torch.optim.Optimizer):
         group = self.param_groups[0]
         for weight in group["params"]:
             momentum, (rows, columns) = self.state[weight]["momentum"], self.state[weight]["sides"]
+            weight.grad /= weight.grad.norm() + 1e-20  # so that one wild batch counts as one batch
             if observe:
                 gradient = weight.grad.to(self._dtype)
                 rows.observe(columns.whiten(gradient.T).T)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import hardtanh, silu
 
 from tabunite.models.default.recipe import Recipe
 from tabunite.models.default.space import Space
 
 _TIME_FEATURES = 8
+_GATE_LIMIT = 4.0  # each block squares its input, so without a limit one odd row overflows
+_SHARPNESS_LIMIT = 3  # the other columns narrow a score's deviation by at most e^3
 _SCORE_GAIN = 3  # a number's score is one feature among its many sines, and the most telling
 
 
@@ -59,7 +61,7 @@ class _GatedBlock(nn.Module):
         self.down = nn.Parameter(torch.randn(width, hidden) * (3 * hidden) ** -0.5)
 
     def forward(self, columns: Tensor) -> Tensor:
-        gate, value = self.up(columns).chunk(2)
+        gate, value = hardtanh(self.up(columns), -_GATE_LIMIT, _GATE_LIMIT).chunk(2)
         return torch.addmm(columns, self.down, silu(gate) * value)
 
 
@@ -90,7 +92,8 @@ class Network(nn.Module):
         with torch.autocast(x_t.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
             output = self.write(self.blocks(self.read(features)))
         learned, shift, sharpness = output.split([len(own), space.continuous, space.continuous])
-        return Posterior(own, learned, own_mean + own_deviation * shift, own_deviation.log() - sharpness / 2)
+        sharpness = _SHARPNESS_LIMIT * (sharpness.float() / (2 * _SHARPNESS_LIMIT)).tanh()
+        return Posterior(own, learned, own_mean + own_deviation * shift, own_deviation.log() - sharpness)
 
     def _features(
         self,
