@@ -55,11 +55,16 @@ def stage_asset(steps: Sequence[Step], **options: Any) -> Callable[[Callable[...
     decorator: Any = dg.asset(
         key=key,
         group_name=key.path[0],
-        deps=sorted({key_of(source) for step in steps for source, _ in step.inputs.values()}),
+        deps=sorted({key_of(_nearest_input(step)) for step in steps if step.inputs}),
         code_version=fingerprint([[_CODE.fingerprint(step.modules), step.settings] for step in steps])[:12],
         **options,
     )
     return decorator
+
+
+def _nearest_input(step: Step) -> Step:
+    """A step's other inputs lie upstream of this one, and edges to them would only clutter the graph."""
+    return max((source for source, _ in step.inputs.values()), key=lambda source: len(list(source.lineage())))
 
 
 def result(

@@ -12,7 +12,15 @@ from tabunite.store.suite import Suite
 def metrics_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:
     steps = [chain.metrics(trial) for trial in trials]
     # Not blocking: a table that fails the gate belongs on the leaderboard, and `real` fails by design.
-    specs = [dg.AssetCheckSpec(name, asset=key_of(steps[0]), blocking=False) for name in CHECKS]
+    specs = [
+        dg.AssetCheckSpec(
+            name,
+            asset=key_of(steps[0]),
+            description=f"Limits on: {', '.join(scores.values())}.",
+            blocking=False,
+        )
+        for name, scores in CHECKS.items()
+    ]
 
     @stage_asset(steps, check_specs=specs)
     def metrics(bench: Bench) -> dg.MaterializeResult:
