@@ -1,4 +1,4 @@
-"""What synth, fit, sample, impute and inspect do. Everything that can be refused is refused before training."""
+"""What synth, fit, sample, impute and inspect do. Whatever can be refused is refused before training."""
 
 import json
 import sys

@@ -55,7 +55,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         "--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January"
     )
     group.add_argument("--sheet", help="of a workbook (default: the fullest)")
-    group.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16, cp1252 or cp1251")
+    group.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16 or Windows-1252")
 
 
 def _add_preparing(parser: argparse.ArgumentParser) -> None:

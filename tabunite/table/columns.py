@@ -68,7 +68,7 @@ class LabelColumn(Column):
             )
             order = scale and sorted(
                 labels, key=lambda each: (*MISSING_WORDS, *scale).index(each.strip().lower())
-            )  # type: ignore[assignment]
+            )
         if order:
             kept = set(labels)
             labels = [each for each in order if each in kept]
@@ -85,7 +85,7 @@ class LabelColumn(Column):
         return np.append(indices, np.nan)[codes]
 
     def decode(self, values: np.ndarray) -> pd.Series:
-        labels = pd.Series(self.labels, dtype=object)
+        labels: Any = pd.Series(self.labels, dtype=object)
         if self.plain_dtype == "boolean":
             labels = (labels == "True").astype("boolean")
         elif self.plain_dtype.startswith("datetime"):

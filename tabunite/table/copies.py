@@ -30,7 +30,7 @@ class RealRows:
         if not names:
             return cls(names, np.array([], np.uint64), invented)
         hashes, counts = np.unique(hash_rows([values[name] for name in names]), return_counts=True)
-        # A row with a new id is still a copy, unless the rest of it is so coarse that real people often share it.
+        # A row with a new id is still a copy, unless the rest is so coarse that real people often share it.
         always_new = any(each.labels == [each.FILLED] and not each.has_missing for each in made_up.values())
         is_coarse = counts[counts > 1].sum() > _MOST_TWINS * len(real)
         return cls(names, hashes[(counts < plan.policy.min_rows) & ~(always_new & is_coarse)], invented)
@@ -45,7 +45,7 @@ class RealRows:
 def match_replacements(plan: Plan, copies: Values, spares: Values) -> np.ndarray:
     """For each copy, a spare row that shares as many of its coarse traits as can be had.
 
-    Where many rows coincide with real ones by chance, they are not a random part of the table: rows with a debt
+    Rows that coincide with real ones by chance are not a random part of the table: rows with a debt
     of zero do so far more often than others. Any spare row in their place would shrink that share.
     """
     count = len(next(iter(copies.values())))

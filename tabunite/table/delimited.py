@@ -8,31 +8,30 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import charset_normalizer
 import duckdb
 import pyarrow as pa
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from tabunite.errors import TabUniteError
 from tabunite.table.grid import HEAD_ROWS, Grid, find_header, make_grid
 from tabunite.table.layout import Layout
 from tabunite.table.limits import MAX_FILE_BYTES, check_size
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 _HEAD_CHARACTERS = 2**21
 
 
 def read_delimited(path: Path, suffix: str, encoding: str | None = None) -> Grid:
     with pa.input_stream(path) as stream:  # unpacks by the file's extension
         data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_FILE_BYTES // 2**24 + 1))
+    if not data:
+        raise TabUniteError(f"{path} is empty")
     if len(data) > MAX_FILE_BYTES:
         raise TabUniteError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES // 2**30} GB")
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1
-    ).best()
-    if decoded is None:
+    decoded = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
         raise TabUniteError(f"{path} is not text in a known encoding: save it as UTF-8, or give --encoding")
-    text = str(decoded).removeprefix("\ufeff")
+    text = decoded.unicode_markup
     if not text.strip():
         raise TabUniteError(f"{path} is empty")
     if "\0" in text:
@@ -43,7 +42,10 @@ def read_delimited(path: Path, suffix: str, encoding: str | None = None) -> Grid
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else _sniff_separator(text)
     newline = re.search(r"\r\n|\n|\r", text)
-    layout = Layout(suffix, separator, decoded.encoding, decoded.bom, newline[0] if newline else "\n")
+    has_mark = decoded.detector.sniffed_encoding is not None
+    layout = Layout(
+        suffix, separator, decoded.original_encoding or "utf-8", has_mark, newline[0] if newline else "\n"
+    )
     header, cells = _split(path, text, separator, lines_before=bool(declared))
     return make_grid(path, header, cells, layout)
 
@@ -73,7 +75,7 @@ def _sniff_separator(text: str) -> str:
 
 def _split(path: Path, text: str, separator: str, lines_before: int) -> tuple[list[str], list[pa.Array]]:
     head = io.StringIO(text[:_HEAD_CHARACTERS], newline="")
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=False)
+    reader = csv.reader(head, delimiter=separator)
     rows, ends = [], []
     try:
         for row in islice(reader, HEAD_ROWS):
@@ -118,7 +120,8 @@ def _split(path: Path, text: str, separator: str, lines_before: int) -> tuple[li
             + len(text[start : row_start.start() if row_start else start].splitlines())
         )
         raise TabUniteError(
-            f"{path} has ragged rows: line {line} has {ragged[0].actual_columns} cells, and the header has {len(header)}"
+            f"{path} has ragged rows: line {line} has {ragged[0].actual_columns} cell(s), "
+            f"and the header has {len(header)}"
         ) from error
     cells = [column.combine_chunks() for column in table.columns]
     if text.count('"') % 2 and "\n" in cells[-1][-1].as_py():

@@ -38,7 +38,7 @@ def draw(
     real: pd.DataFrame | RealRows | None = None,
     balance: Any = None,
 ) -> pd.DataFrame:
-    """Exactly `rows` finished rows. Given `real`, and under a policy that guards rows, none copies a rare one."""
+    """Exactly `rows` finished rows. Given `real`, under the safe policy, none copies a rare one of those."""
     batches = list(
         draw_batches(plan, generator, rows, seed, where=where, steps=steps, real=real, balance=balance)
     )

@@ -38,12 +38,9 @@ def candidate_formulas(values: Values, columns: Columns, names: list[str]) -> It
         if is_evident(formula):
             yield [formula]
     for terms, weights in _linear_relations(matrix, names):
-        ways = (
-            _solve_for(name, terms, weights, values, columns)
-            for name in sorted(terms, key=lambda each: lumpiness[each])
-        )
+        ways = (_solve_for(name, terms, weights, values, columns) for name in terms)
         if holding := [each for each in ways if each and is_evident(each)]:
-            yield holding
+            yield sorted(holding, key=lambda way: (round(lumpiness[way.names[-1]], 2), min(way.weights) < 0))
 
 
 def _products(matrix: np.ndarray, columns: Columns, names: list[str]) -> Iterator[Formula]:
@@ -75,7 +72,8 @@ def _products(matrix: np.ndarray, columns: Columns, names: list[str]) -> Iterato
 def _linear_relations(matrix: np.ndarray, names: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
     """Sets of columns, with weights under which their sum is nearly constant."""
     present = np.isfinite(matrix)
-    seen, tried = set(), set()
+    seen: set[tuple[str, ...]] = set()
+    tried: set[tuple[int, ...]] = set()
     # One pass for each pattern of missing cells, over the columns that are filled in nearly all of its rows.
     for anchor in np.argsort(-present.sum(axis=0), kind="stable"):
         rows = present[:, anchor]

@@ -67,11 +67,8 @@ def make_grid(path: Path, header: Sequence[str], cells: Sequence[pa.Array], layo
         ]
         header, layout = [""] * len(header), replace(layout, has_header=False)
     top = np.array([each[0].as_py() for each in cells], object)[valued]
-    if (
-        len(top)
-        and not _is_value(list(top)).any()
-        and (~is_missing_word(pa.array(top))).sum() >= min(2, len(top))
-    ):
+    has_words = len(top) > 0 and not _is_value(list(top)).any() and not is_missing_word(pa.array(top)).all()
+    if has_words and (len(top) > 1 or sum(bool(each[0].as_py()) for each in cells) < len(cells)):
         cells = [each[1:] for each in cells]  # units
     last = next((each[-1].as_py().strip() for each in cells if each[-1].as_py().strip()), "")
     if re.fullmatch(_TOTAL, last) and sum(pc.sum(pc.equal(each, last)).as_py() for each in cells) == 1:

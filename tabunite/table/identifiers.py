@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_CORE_CAPACITY = 10**17
+_CORE_CAPACITY = 2**62
 _MOST_GAPS = 256
 _ALPHABETS = (string.digits, "abcdef", string.ascii_lowercase, "ABCDEF", string.ascii_uppercase)
 
@@ -97,7 +97,8 @@ class IdFormat:
 
 def _find_alphabets(points: np.ndarray, has_enough: bool) -> list[str]:
     seen = ["".join(map(chr, np.unique(position))) for position in points.T]
-    last_digit = max((at for at, each in enumerate(seen) if each.isdigit()), default=-1)
+    # Digits that happen to be fixed before a counter, such as its leading zeros, are room to count into.
+    last_digit = max((at for at, each in enumerate(seen) if each.isdigit() and len(each) > 1), default=-1)
     counter_start = last_digit
     while counter_start > 0 and seen[counter_start - 1].isdigit():
         counter_start -= 1
@@ -120,18 +121,22 @@ def _find_alphabets(points: np.ndarray, has_enough: bool) -> list[str]:
         alphabet = "".join(each for each, is_used in zip(_ALPHABETS, used, strict=True) if is_used)
         is_small_set = has_enough and not used[0] and 1 < len(characters) <= min(6, len(points) // 20)
         alphabets.append(characters if is_small_set else alphabet or string.ascii_uppercase)
-    return alphabets if any(len(each) > 1 for each in alphabets) else [*alphabets, string.digits]
+    if all(len(each) == 1 for each in alphabets):
+        return [*alphabets, string.digits]
+    if "".join(seen).isdigit():
+        # Leading digits that are drawn at random stay low enough for the integer type of the real ids.
+        for at in range(_core(alphabets)[0]):
+            alphabets[at] = seen[at][:-1] or seen[at]
+    return alphabets
 
 
 def _core(alphabets: list[str]) -> list[int]:
     """The last varying positions, as many as a 64-bit number can count. The others are drawn at random."""
     core: list[int] = []
     for at in reversed([at for at, each in enumerate(alphabets) if len(each) > 1]):
-        if math.prod(len(alphabets[each]) for each in [at, *core]) > _CORE_CAPACITY * 100:
+        if math.prod(len(alphabets[each]) for each in [at, *core]) > _CORE_CAPACITY:
             break
         core.insert(0, at)
-    if math.prod(len(alphabets[each]) for each in core) >= 2**63:
-        return core[1:]
     return core
 
 
@@ -145,7 +150,7 @@ def _to_numbers(points: np.ndarray, alphabets: list[str]) -> np.ndarray:
 
 
 def _unused_stretches(real: np.ndarray, floor: int, capacity: int) -> list[list[list[int]]]:
-    """Gaps among the real numbers first, then just above them, so that fresh ids look like their neighbours."""
+    """Gaps among the real numbers first, then just above them, so that fresh ids blend in."""
     lowest, highest = int(real[0]), int(real[-1])
     span = max(highest - lowest, 10)
     if span > 10**10 * len(real):  # too sparse for a fresh id ever to meet a real one
@@ -168,7 +173,7 @@ def _inside(before: int, after: int, span: int, open_end: int | None = None) -> 
 
 
 def _permute(index: np.ndarray, size: int, key: int) -> np.ndarray:
-    """A keyed shuffle of 0 to `size` - 1 that needs no table: a bijection on bits, repeated until in range."""
+    """A keyed shuffle of `range(size)` without a table: a bijection on bits, repeated until in range."""
     bits = max((size - 1).bit_length(), 2)
     mask, shift = np.uint64(2**bits - 1), np.uint64(bits // 2)
     shuffled, todo = index.astype(np.uint64), np.ones(len(index), bool)

@@ -33,7 +33,7 @@ def impute(plan: Plan, generator: Generator, frame: pd.DataFrame, seed: int) -> 
         if name in guessable and (cells := np.isnan(given[name]) & ~np.isnan(values[name])).any():
             column = plan.columns[name]
             made = restore(column, column.decode(values[name][cells]))
-            filled.isetitem(at, _fill(frame.iloc[:, at], cells, made).array)  # type: ignore[arg-type]
+            filled.isetitem(at, _fill(frame.iloc[:, at], cells, made).array)
     return filled
 
 

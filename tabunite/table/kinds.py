@@ -43,10 +43,15 @@ SCALES = (
     ("bronze", "silver", "gold", "platinum"),
 )
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
-_ID_HEADER = r"(?:^| )(?:id|pid|uid|uuid|guid|key|mrn|ref|reference|serial|(?:user|cust|customer|order|case|row)id)$|^id "
-_SERIAL_HEADER = r"(?:^| )(?:no|nr|num|number|index|code|ticket|invoice|account)$"
+_ID_HEADER = (
+    r"(?:^| )(?:id|pid|uid|uuid|guid|mrn|ref|serial|(?:user|cust|customer|order|case|row|patient)id)$|^id "
+)
+_SERIAL_HEADER = r"(?:^| )(?:no|nr|num|number|index|key|reference|code|ticket|invoice|account)$"
 _CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
-_QUANTITY_HEADER = r"\b(?:year|age|time|timestamp|ts|date|epoch|amount|price|total|count|salary|income|balance|revenue|cents|bytes|ns|ms|at)\b"
+_QUANTITY_HEADER = (
+    r"\b(?:year|age|time|timestamp|ts|date|epoch|ns|ms|at"
+    r"|amount|price|total|count|salary|income|balance|revenue|cents|bytes)\b"
+)
 _TEXT_HEADER = r"\b(?:comment|note|remark|description|review|feedback|message|text|summary|narrative|bio)s?$"
 _EXAMINED = 500
 

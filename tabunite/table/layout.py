@@ -13,7 +13,7 @@ from tabunite.table.spelling import Spelling
 class Layout:
     suffix: str = ""  # of the file that was read
     separator: str = ","
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     byte_order_mark: bool = False
     newline: str = "\n"
     has_header: bool = True
@@ -28,7 +28,7 @@ class Layout:
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
-        spellings = {name: Spelling.from_json(each) for name, each in state.get("spellings", {}).items()}
+        spellings: Any = {name: Spelling.from_json(each) for name, each in state.get("spellings", {}).items()}
         return cls(**state | {"spellings": spellings})
 
     @property

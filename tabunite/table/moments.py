@@ -1,4 +1,4 @@
-"""Date and time columns. The hour and the weekday are modelled apart, or their rhythm would be smoothed away."""
+"""Date and time columns. Hour and weekday are modelled apart, or their rhythm would be smoothed away."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self

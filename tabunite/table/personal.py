@@ -12,7 +12,8 @@ _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|cour
 _BY_VALUE = {
     "email": (r".*[^@\s]@[^@\s]+\.\w{2,}>?", 0.2),
     "phone": (
-        r"\+\d[\d ()./-]{7,}|(?:1[-. ])?(?:\(\d{2,5}\) ?|\d{3}[-. ])\d{3,4}[-. ]\d{4}(?: ?x\d+)?|0\d{2,4}[ /]\d[\d ]{5,9}",
+        r"\+\d[\d ()./-]{7,}|(?:1[-. ])?(?:\(\d{2,5}\) ?|\d{3}[-. ])\d{3,4}[-. ]\d{4}(?: ?x\d+)?"
+        r"|0\d{2,4}[ /]\d[\d ]{5,9}",
         0.6,
     ),
     "account": (
@@ -28,7 +29,7 @@ _BY_VALUE = {
 _BY_HEADER = {
     "email": r"e ?mail|mail",
     "phone": r"(?:tele|cell|mobile )?phone|mobile?|tel|fax|telefon\w*|msisdn|contact (?:number|no)",
-    "account": r"ssn|social security|iban|passport|(?:credit )?card (?:number|no)|credit card|licen[cs]e (?:plate|number)",
+    "account": r"ssn|social security|iban|passport|(?:card|licen[cs]e) (?:number|no|plate)|credit card",
     "address": r"address|addr|street|adresse|anschrift|direccion",
     "username": r"user ?name|login|handle|nick ?name|screen name|password",
     "first name": r"(?:first|given|middle|fore|f) ?name|vorname|prenom",
@@ -40,7 +41,10 @@ _ROLES = (
     "|spouse|parent|mother|father|child|guardian|kin|rep|salesperson|assignee|supervisor|staff|tenant|donor|player"
     "|host|reviewer|beneficiary|payee|kunde|by|assigned to"
 )
-_NAME_WORDS = "name|names|fullname|nom|nombre|nome|naam"
+_NAME_HEADER = (
+    rf"(?:(?:full|legal|display|real|billing|shipping) |.*\b(?:{_ROLES}|cust|emp) ?(?:s |full )?)?"
+    rf"(?:name|names|fullname|nom|nombre|nome|naam)(?: of (?:the )?(?:{_ROLES}))?"
+)
 
 
 def header_words(name: object) -> str:
@@ -81,10 +85,7 @@ def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> s
     are_full_names = values.str.fullmatch(_NAME_SHAPE).mean() > 0.7
     are_capitalised = values.str.match(r"[^a-z]\S* (?:\S+ )*[^a-z]").mean() > 0.7
     sort = "name" if are_full_names else "first name"
-    if re.fullmatch(
-        rf"(?:(?:full|legal|display|real|billing|shipping) |.*\b(?:{_ROLES}|cust|emp) ?(?:s |full )?)?(?:{_NAME_WORDS})(?: of .*)?",
-        header,
-    ):
+    if re.fullmatch(_NAME_HEADER, header):
         return sort
     is_role = re.search(rf"\b(?:{_ROLES})$", header)
     if is_role and are_full_names and are_capitalised and len(values) > 5:

@@ -66,6 +66,11 @@ def make_plan(
         declare_rule(book, text, values, columns, policy.min_rows)
     if policy.finds_rules:
         find_rules(book, values, columns, policy.min_rows)
+    for name in book.sources:
+        # A derived moment gets its hour from its source, so the model need not learn it twice.
+        if isinstance(derived := columns[name], MomentColumn):
+            open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
+            columns[name] = replace(derived, splits_time=False, weekdays=open_days)
     return Plan(policy, len(frame), columns, book.in_order(), Layout.of(frame)), values
 
 

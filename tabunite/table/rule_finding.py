@@ -13,12 +13,12 @@ from tabunite.table.columns import InventedColumn, LabelColumn, NumberColumn, Va
 from tabunite.table.formula_finding import candidate_formulas
 from tabunite.table.moments import MomentColumn
 from tabunite.table.precision import safe_range
-from tabunite.table.rules import Columns, Combinations, Lookup, Order, Rule, number_column
+from tabunite.table.rules import Columns, Combinations, Formula, Lookup, Order, Rule, number_column
 
 MOST_COLUMNS = 200  # searched; the pairs grow with the square
 _FALSE_ALARM = 1e-6  # the chance that a table of independent columns yields a rule of one sort
 _SCREENED_ROWS = 2_000
-_FEW_NUMBERS = 12
+_FEW_NUMBERS = 31  # as many as a month has days
 
 
 @dataclass
@@ -40,7 +40,7 @@ class RuleBook:
         self.rules.append(rule)
         return True
 
-    def covers(self, names: list[str], sort: type[Rule]) -> bool:
+    def covers(self, names: list[str], sort: type = Rule) -> bool:
         return any(isinstance(rule, sort) and set(names) <= set(rule.names) for rule in self.rules)
 
     def in_order(self) -> list[Rule]:
@@ -65,14 +65,27 @@ def find_rules(book: RuleBook, values: Values, columns: Columns, min_rows: int) 
     for lookup in _lookups(values, columns, coded, min_rows, threshold):
         book.add(lookup)
     for pair in _ordered_pairs(values, columns, numbers, threshold):
-        if not book.covers(pair, Order) and not book.covers(pair, Lookup):
+        if not (book.covers(pair, Order) or book.covers(pair, Lookup) or _is_part_of_sum(pair, book, values)):
             add_order(book, make_order(pair, values, columns, min_rows))
     few = [name for name in names if len(coded[name][1]) <= (_FEW_NUMBERS if name in numbers else 300)]
     for first, second in combinations(few, 2):
         is_linked = first in book.ancestors(second) or second in book.ancestors(first)
-        if not is_linked and not book.covers([first, second], Rule):
+        if not is_linked and not book.covers([first, second]):
             found = _combinations([first, second], coded, min_rows, threshold)
             book.rules += [found] if found else []
+
+
+def _is_part_of_sum(pair: list[str], book: RuleBook, values: Values) -> bool:
+    """Whether the order only says that a total is at least one of its parts."""
+    return any(
+        isinstance(rule, Formula)
+        and set(rule.weights) == {1}
+        and not rule.constant
+        and pair[0] in rule.names
+        and pair[1] == rule.names[-1]
+        and not any((values[name] < 0).any() for name in rule.names)
+        for rule in book.rules
+    )
 
 
 def _has_values(column: object) -> bool:
@@ -105,7 +118,7 @@ def _ordered_pairs(
 
 
 def _log_chance_of_order(low: np.ndarray, high: np.ndarray) -> float:
-    """The share of all pairings of the two columns in which the order holds; nothing if it does not hold."""
+    """The share of all pairings of the two columns in which the order holds; certainty if it does not."""
     if (low > high).any():
         return 0.0
     both = ~np.isnan(low + high)
@@ -139,7 +152,7 @@ def make_order(names: list[str], values: Values, columns: Columns, min_rows: int
 
 
 def add_order(book: RuleBook, order: Order) -> None:
-    if book.covers(order.names, Rule) or not book.add(order):
+    if book.covers(order.names) or not book.add(order):
         book.add(replace(order, gap=None, often_equal=False))
 
 
@@ -188,7 +201,7 @@ def _lookups(
 
 
 def _log_chance_of_lookup(keys: np.ndarray, results: np.ndarray) -> float:
-    """The chance that rows with one key all agree, if results fell at random; nothing if they do not agree."""
+    """The chance that rows with one key all agree, if results fell at random; certainty if they do not."""
     both = (keys >= 0) & (results >= 0)
     keys, results = keys[both], results[both]
     if not both.any():

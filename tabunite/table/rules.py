@@ -59,7 +59,7 @@ class Rule(ABC):
     def derives(self) -> bool:
         return True
 
-    def apply(self, values: Values, columns: Columns) -> None:
+    def apply(self, values: Values, columns: Columns) -> None:  # noqa: B027
         """Compute what follows from the other columns."""
 
     def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
@@ -92,7 +92,7 @@ class Order(Rule):
         low, high = (values[name] for name in self.names)
         precision = number_column(columns, self.names[1]).precision
         if self.gap and self.gap_name in values:
-            derived = low + np.clip(values[self.gap_name], *self.gap)
+            derived = low + np.clip(values[self.gap_name], self.gap[0], self.gap[1])
             column = number_column(columns, self.names[1])
             inside = (derived >= column.low) & (derived <= column.high)
             derived = np.where(inside, column.snap(derived), precision.snap(derived))
@@ -125,10 +125,8 @@ class Formula(Rule):
         terms = [values[name] for name in self.names[:-1]]
         with np.errstate(all="ignore"):
             if self.operation == "sum":
-                return (
-                    sum(weight * term for weight, term in zip(self.weights, terms, strict=True))
-                    + self.constant
-                )
+                weighted = (weight * term for weight, term in zip(self.weights, terms, strict=True))
+                return sum(weighted, np.array(self.constant))
             return np.prod(terms, axis=0) if self.operation == "product" else terms[0] / terms[1]
 
     def broken(self, values: Values, columns: Columns) -> np.ndarray:
@@ -265,6 +263,6 @@ def pick_donors(
     """For each needy row, a random able row: from the same group if it has one."""
     candidates = np.flatnonzero(able)
     candidates = candidates[np.argsort(groups[candidates], kind="stable")]
-    first, last = (np.searchsorted(groups[candidates], groups[needy], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, last = (np.searchsorted(groups[candidates], groups[needy], side) for side in ("left", "right"))
     alone = first == last
     return candidates[rng.integers(np.where(alone, 0, first), np.where(alone, len(candidates), last))]

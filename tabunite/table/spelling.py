@@ -46,11 +46,12 @@ class Spelling:
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
-        number = state["number"] and NumberSpelling(**state["number"])
-        date = state["date"] and DateSpelling(**state["date"])
-        return cls(
-            **state | {"number": number, "date": date, "truth": state["truth"] and tuple(state["truth"])}
-        )
+        parts: dict[str, Any] = {
+            "number": state["number"] and NumberSpelling(**state["number"]),
+            "date": state["date"] and DateSpelling(**state["date"]),
+            "truth": state["truth"] and tuple(state["truth"]),
+        }
+        return cls(**state | parts)
 
 
 def is_missing_word(cells: pa.Array) -> np.ndarray:
@@ -105,7 +106,7 @@ def _parse_words(
 
 
 def _find_strays(words: pa.Array, counts: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """The few words, such as `pending` or a typing slip, in what is otherwise a column of numbers or dates."""
+    """The few words, such as `pending` or a typing slip, in a column of numbers or dates."""
     for looks_right in (looks_like_number, looks_like_date):
         if looks_right(words[:200]).mean() < 0.5:
             continue
@@ -148,4 +149,4 @@ def spell_column(column: pd.Series, spelling: Spelling) -> pa.Array:
         return pc.if_else(pa.array(column, from_pandas=True), true, false)
     if pd.api.types.infer_dtype(column) != "string":
         column = column.astype(object).map(str, na_action="ignore")
-    return pa.array(column.to_numpy(object, na_value=None), pa.string(), from_pandas=True)
+    return pa.array(column.astype(object).where(column.notna(), None), pa.string(), from_pandas=True)

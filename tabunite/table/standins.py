@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.table.columns import InventedColumn, labels_of
 from tabunite.table.kinds import Kind
@@ -125,10 +126,6 @@ def _as_plain(text: np.ndarray, dtype: str) -> pd.Series:
     if "Int" not in dtype:
         return cells.astype(pd.api.types.pandas_dtype(dtype))
     present = cells.notna().to_numpy()
-    whole = np.where(present, text, "0").astype(str)
-    numbers = (
-        whole.astype(np.int64)
-        if (np.char.str_len(whole) < 19).all() or "-" in whole[0]
-        else whole.astype(np.uint64)
-    )
+    whole = pa.array(np.where(present, text, "0"), pa.string())
+    numbers = whole.cast(pa.uint64() if dtype == "UInt64" else pa.int64()).to_numpy()
     return pd.Series(pd.arrays.IntegerArray(numbers, ~present))

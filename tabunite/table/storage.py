@@ -31,7 +31,8 @@ class Storage:
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"spelling": state["spelling"] and Spelling.from_json(state["spelling"])})
+        spelling: Any = state["spelling"] and Spelling.from_json(state["spelling"])
+        return cls(**state | {"spelling": spelling})
 
     def localize(self, moments: pd.Series, wall_clock: bool = False) -> pd.Series:
         if self.zone is None:
@@ -93,16 +94,16 @@ def unwrap(column: pd.Series, parse_text: bool | None = None) -> tuple[pd.Series
             storage, arrow=pa.schema([("", column.dtype.pyarrow_dtype)]).serialize().hex().decode()
         )
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(np.asarray(column))
     if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype) or column.dtype.kind == "c":
         column, parse_text = column.astype(str).where(column.notna()), parse_text or False
     is_text = isinstance(column.dtype, pd.StringDtype)
     storage = Storage(f"string[{column.dtype.storage}]" if is_text else str(column.dtype))  # type: ignore[union-attr]
     if column.dtype.kind == "O":
         column, storage = _unwrap_objects(column.astype(object), storage, str(name), parse_text)
-    if column.dtype.kind == "M" and column.dt.tz is not None:
-        offset = column.dt.tz.utcoffset(None)
-        named = str(column.dt.tz).removeprefix("tzfile('/usr/share/zoneinfo/").removesuffix("')")
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        offset = column.dtype.tz.utcoffset(None)
+        named = str(column.dtype.tz).removeprefix("tzfile('/usr/share/zoneinfo/").removesuffix("')")
         storage = replace(
             storage, zone=named if offset is None or named == "UTC" else offset // timedelta(minutes=1)
         )

@@ -33,7 +33,8 @@ def warnings(plan: Plan) -> list[str]:
         if isinstance(column, LabelColumn) and column.withheld and not column.labels
     ]
     strays = [
-        f"column {name!r}: {spelling.stray_cells:,} cell(s) that are not {'dates' if spelling.date else 'numbers'} were read as empty"
+        f"column {name!r}: {spelling.stray_cells:,} cell(s) were read as empty, "
+        f"because they are not {'dates' if spelling.date else 'numbers'}"
         for name, spelling in plan.layout.spellings.items()
         if spelling.stray_cells and name in plan.columns
     ]

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -74,7 +76,12 @@ def _split(text: str, plan: Plan) -> tuple[str, Any]:
     name, operator, value = match.groups()
     if operator in ("=", "!="):
         return name, value if operator == "=" else _Except(value)
-    return name, _Range(*((value, None) if ">" in operator else (None, value)), open="=" not in operator)
+    return name, _one_sided(operator, value)
+
+
+def _one_sided(operator: str, limit: str) -> _Range:
+    is_open = "=" not in operator
+    return _Range(limit, None, is_open) if ">" in operator else _Range(None, limit, is_open)
 
 
 def _condition(column: Column, spelling: Spelling, wanted: Any) -> Condition:
@@ -93,11 +100,11 @@ def _condition(column: Column, spelling: Spelling, wanted: Any) -> Condition:
         elif "|" in wanted:
             wanted = wanted.split("|")
         elif isinstance(column, NumberColumn) and wanted[:1] in ("<", ">"):
-            limit = wanted.lstrip("<>= ")
-            wanted = _Range(*((limit, None) if wanted[0] == ">" else (None, limit)), open=wanted[1:2] != "=")
+            wanted = _one_sided(wanted[:2], wanted.lstrip("<>= "))
     is_ranked = isinstance(column, NumberColumn)
     if isinstance(wanted, Between):
-        wanted = _Range(*(None if math.isinf(end) else end for end in (wanted.low, wanted.high)))
+        low, high = (None if math.isinf(end) else end for end in (wanted.low, wanted.high))
+        wanted = _Range(low, high)
     elif isinstance(wanted, tuple) and len(wanted) == 2 and is_ranked:
         wanted = _Range(*wanted)
     if isinstance(wanted, _Range):
@@ -161,14 +168,11 @@ def _parsed(spelling: Spelling, text: str) -> Any:
 
 
 def _number(column: Column, spelling: Spelling, value: Any) -> float:
-    number = _parsed(spelling, value) if isinstance(value, str) else value
-    if not pd.api.types.is_number(number):
+    number: Any = _parsed(spelling, value) if isinstance(value, str) else value
+    if not isinstance(number, Real | np.bool_ | Decimal):
         raise TabUniteError(f"column {column.name!r} holds numbers, and {value!r} is not one")
-    return float(
-        number - getattr(column, "origin", 0)
-        if getattr(column, "origin", 0) == 0
-        else int(number) - column.origin
-    )  # type: ignore[attr-defined]
+    origin = column.origin if isinstance(column, NumberColumn) else 0
+    return float(int(number) - origin if origin else number)  # type: ignore[arg-type]
 
 
 def _value(column: Column, spelling: Spelling, value: Any) -> float | None:

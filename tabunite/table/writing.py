@@ -1,6 +1,5 @@
 """Writing a table, whole or batch by batch, in the spelling that it was read in."""
 
-import codecs
 from collections.abc import Iterable
 from itertools import chain
 from os import PathLike
@@ -19,7 +18,7 @@ from tabunite.table.spelling import Spelling, spell_column
 
 
 def write_table(frame: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
-    """Write a table, or its batches, in the format that the extension names. The file appears only when whole."""
+    """Write a table, or its batches, in the extension's format. The file appears only when whole."""
     path = Path(path)
     check_writable(path)
     batches = iter([frame] if isinstance(frame, pd.DataFrame) else frame)
@@ -66,17 +65,19 @@ def _write_parquet(frames: Iterable[pd.DataFrame], path: Path, schema: pa.Schema
 def _write_delimited(
     frames: Iterable[pd.DataFrame], stream: pa.NativeFile, layout: Layout, separator: str
 ) -> None:
-    encoder = codecs.getincrementalencoder(layout.encoding)()
-
     def write_lines(columns: list[pa.Array]) -> None:
         quoted = [_quote(cells, separator, alone=len(columns) == 1) for cells in columns]
         lines = pc.binary_join_element_wise(*quoted, separator).cast(pa.large_string())
         newline = pa.scalar(layout.newline, pa.large_string())
         text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0].as_py()
-        stream.write(encoder.encode(text + layout.newline))
+        try:
+            stream.write((text + layout.newline).encode(layout.encoding))
+        except UnicodeEncodeError as error:
+            letter = error.object[error.start]
+            raise TabUniteError(f"{letter!r} cannot be written in the table's {layout.encoding}") from error
 
-    if layout.byte_order_mark and layout.encoding == "utf_8":
-        stream.write(codecs.BOM_UTF8)
+    if layout.byte_order_mark:
+        stream.write("\ufeff".encode(layout.encoding))
     for at, frame in enumerate(frames):
         names = [str(name) for name in frame.columns]
         spellings = [layout.spellings.get(name, Spelling()) for name in names]
