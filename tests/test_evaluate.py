@@ -29,7 +29,7 @@ def test_scores_stand_between_their_yardsticks_and_are_the_pipelines():
     real, floor, copy = (evaluation.yardsticks[name].metrics for name in ("real", "shuffled", "copy"))
     assert evaluation.metrics == score(REAL, FRESH, HOLDOUT, target="churned").metrics
     assert evaluation.verdict[0].startswith("Passed:")
-    assert real.keys() >= set(METRICS) - {"rmse"}
+    assert real.keys() >= set(METRICS) - {"rmse", "matched_count_share"}
     assert real["c2st_xgboost"] > 0.85 > 0.35 > floor["c2st_xgboost"]
     assert real["auc"] > 0.75 > 0.65 > floor["auc"]
     assert real["membership_auc"] == pytest.approx(0.5, abs=0.08)

@@ -35,6 +35,9 @@ def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> N
     real, synthetic = (
         pd.Series(rows.hashes(tables.columns)).value_counts() for rows in (tables.train, tables.synthetic)
     )
+    real = real[real > 1]
+    if real.empty:
+        raise NotScorableError("no real row repeats")
     matched = synthetic.reindex(real.index) == real
     # Drawing from the real rows themselves matches more often than any honest generator does.
     ideal = poisson.pmf(real, real * len(tables.synthetic) / len(tables.train)).mean()
@@ -79,24 +82,29 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
         raise NotScorableError("the table has no personal or free-text column")
     worst = max(personal, key=lambda column: found[column.name][0].mean() - found[column.name][1].mean())
     _add_share(scores, "personal_share", *found[worst.name])
-    contacts = 0
+    contacts = {"real_contacts": 0.0, "recurring_contacts": 0.0}
     for column in personal:
-        real, natural = found[column.name]
-        if column.labels is not None and real.any() and not natural.any():
-            contacts += pd.Series(column.labels[tables.synthetic[column][real]]).str.contains(_CONTACT).sum()
-    scores.metrics["real_contacts"] = float(contacts)
+        synthetic, natural = (_contacts(column, *side) for side in _holders(column, tables))
+        contacts["recurring_contacts" if natural else "real_contacts"] += synthetic
+    scores.metrics |= contacts
 
 
-def _real_values(column: Column, tables: Tables) -> tuple[np.ndarray, np.ndarray]:
-    """Which synthetic rows hold a value that few real rows hold, and which fresh real rows do."""
+def _holders(column: Column, tables: Tables) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For synthetic rows and for fresh real ones: their codes, and how many other real rows hold each."""
     counts = label_counts(column, tables.train)
     counts[MISSING] = 0
+    synthetic, fresh = tables.synthetic[column], (tables.holdout or tables.train)[column]
+    return [(synthetic, counts[synthetic]), (fresh, counts[fresh] - (tables.holdout is None))]
 
-    def telling(holders: np.ndarray) -> np.ndarray:
-        return (holders > 0) & (holders < SAFE.min_rows)
 
-    natural = counts[tables.train[column]] - 1 if tables.holdout is None else counts[tables.holdout[column]]
-    return telling(counts[tables.synthetic[column]]), telling(natural)
+def _real_values(column: Column, tables: Tables) -> list[np.ndarray]:
+    """Values that many rows hold, such as a placeholder or a common first name, point at nobody."""
+    return [(holders > 0) & (holders < SAFE.min_rows) for _, holders in _holders(column, tables)]
+
+
+def _contacts(column: Column, codes: np.ndarray, holders: np.ndarray) -> int:
+    assert column.labels is not None
+    return int(pd.Series(column.labels[codes[holders > 0]]).str.contains(_CONTACT).sum())
 
 
 def _add_share(scores: Scores, name: str, synthetic: np.ndarray, natural: np.ndarray) -> None:

@@ -26,7 +26,7 @@ CHECKS = {
     "no_copying": {
         "copied_share": "rows copied whole",
         "near_copy_share": "near copies",
-        "matched_count_share": "real rows repeated exactly as often",
+        "matched_count_share": "repeating real rows that repeat exactly as often",
     },
     "no_leak": {
         "personal_share": "real personal values",
@@ -82,11 +82,15 @@ def _check(name: str, metrics: Mapping[str, float], allowed: Mapping[str, float]
         f"{CHECKS[name][score]} {_shown(score, metrics[score])} (limit {_shown(score, allowed[score])})"
         for score in failed or measured
     ]
-    gap = None if failed else _gap(name, measured, allowed)
+    gap = None if failed else _gap(name, measured, metrics, allowed)
     return Check(name, not failed, "; ".join([*findings, gap] if gap else findings), complete=gap is None)
 
 
-def _gap(name: str, measured: list[str], allowed: Mapping[str, float]) -> str | None:
+def _gap(
+    name: str, measured: list[str], metrics: Mapping[str, float], allowed: Mapping[str, float]
+) -> str | None:
+    if name == "no_leak" and (cells := metrics.get("recurring_contacts")):
+        return f"{cells:,.0f} cells hold real contacts, but so would fresh real rows: check them"
     if name == "no_leak" and "membership_auc" not in measured:
         return "membership was not tested, which needs holdout rows"
     if not measured:

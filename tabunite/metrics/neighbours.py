@@ -134,6 +134,7 @@ class _Search:
             for askers, ours in zip(chunks, embedded, strict=True):
                 our_norms = np.einsum("ij,ij->i", ours, ours)
                 bounds = np.column_stack([ours, np.ones_like(our_norms)]) @ theirs.T  # less our norms
+                self._strike_skipped(bounds, askers, self.index[start : start + len(theirs)])
                 closest = bounds.argmin(axis=1)
                 self.offer(askers, start + closest)
                 rounding = 1e-5 * (1 + our_norms + their_norms.max())
@@ -142,6 +143,13 @@ class _Search:
                 pairs = np.flatnonzero(bounds[hopeful] <= limits[hopeful, None])
                 who, whom = np.divmod(pairs, len(theirs))
                 self.offer(askers[hopeful[who]], start + whom)
+
+    def _strike_skipped(self, bounds: np.ndarray, askers: np.ndarray, tile: np.ndarray) -> None:
+        """Or a row's first guess would be itself, which rules no other row out."""
+        for skipped in self.skip[askers].T:
+            places = np.searchsorted(tile, skipped).clip(max=len(tile) - 1)
+            inside = tile[places] == skipped
+            bounds[inside, places[inside]] = np.inf
 
 
 class _Embedding:

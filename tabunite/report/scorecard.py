@@ -43,7 +43,11 @@ _GROUPS = {
             _SHARE,
             "Three times closer to one training row than to any other",
         ),
-        "matched_count_share": ("Matched repeats", _SHARE, "Real rows repeated exactly as often"),
+        "matched_count_share": (
+            "Matched repeats",
+            _SHARE,
+            "Repeating real rows that repeat exactly as often",
+        ),
         "personal_share": (
             "Real personal values",
             _SHARE,

@@ -16,6 +16,10 @@ def verdict(scores: Scores, yardsticks: dict[str, Scores], checks: list[Check]) 
     real = yardsticks["real"].metrics
     copies = any(check.name == "no_copying" and not check.passed for check in checks)
     sentences = [_headline(checks), _realism(scores, real, copies), _usefulness(scores, real)]
+    if cells := scores.metrics.get("recurring_contacts"):
+        sentences.insert(
+            1, f"Look before sharing it: {cells:,.0f} cells hold real e-mail addresses or long numbers."
+        )
     if "membership_auc" not in scores.metrics:
         sentences.append(
             "There is no score for utility, DCR share, membership or attribute inference, and no real-rows "

@@ -67,6 +67,15 @@ def test_one_real_address_is_a_leak():
     assert failed(REAL, FRESH.assign(email=[REAL.email[5], *FRESH.email[1:]])) == {"no_leak"}
 
 
+def test_addresses_that_recur_among_real_rows_are_counted_and_deny_a_clean_pass():
+    real, fresh, holdout = (
+        each.assign(email=REAL.email[:50].tolist() * 16) for each in (REAL, FRESH, HOLDOUT)
+    )
+    no_leak = check_gate(score(real, fresh, holdout, only=PRIVACY_METRICS).metrics)[2]
+    assert not no_leak.complete
+    assert "800 cells hold real contacts" in no_leak.detail
+
+
 def test_names_may_coincide_as_often_as_real_ones_do():
     syllables = ["Al", "Ber", "Cor", "Dan", "El", "Fin", "Gar", "Hol", "Is", "Jor", "Kel", "Lum"]
     parts = np.random.default_rng(0).choice(syllables, (2, 800, 3))

@@ -52,3 +52,15 @@ def test_search_is_exact_across_blocks_and_tiles(numbers, labels, power, monkeyp
     np.testing.assert_allclose(search.find(ours, found.row).cost, second)
     others = search.find(theirs, search.itself(np.arange(len(theirs))))
     np.testing.assert_allclose(others.cost, np.sort(all_costs(theirs), axis=1)[:, 1])
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_few_pairs_are_measured_even_when_rows_skip_themselves(power, monkeypatch):
+    measured, offer = [], neighbours._Search.offer
+    monkeypatch.setattr(
+        neighbours._Search, "offer", lambda *given: measured.append(len(given[1])) or offer(*given)
+    )
+    rows = table(20, [], 1000, np.random.default_rng(0))
+    space = Space([Column(name, "number") for name in rows.values], rows)
+    neighbours.Neighbours(space, rows, power).find(space.place(rows), np.arange(1000))
+    assert sum(measured) < 1000**2 / 10
