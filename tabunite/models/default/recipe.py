@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+_LEARNING_RATE = 0.005
+_MEMORY_PASSES = 60  # weight decay forgets over this many passes, which holds small tables back hardest
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -11,15 +14,15 @@ class Recipe:
     batch: int
     sampler_steps: int
     calibration_rows: int  # generated in each round of calibration
+    weight_decay: float
+    tolerance: float  # held-out loss, in nats a slot, that stopping lets slip from its best
     calibrate: bool = True
     frequencies: int = 8
-    learning_rate: float = 0.005
-    weight_decay: float = 0.01
+    learning_rate: float = _LEARNING_RATE
     shampoo: bool = True  # false: AdamW for the matrices too
     given_share: float = 0.15  # of each batch, rows that learn to complete given cells
-    tolerance: float = 0.002  # held-out loss, in nats a slot, that stopping lets slip from its best
     noise: float = 0.3  # how much of the noise a sampler step renews; 0 is the plain flow
-    guidance: float = 1.0
+    guidance: float = 1.05  # on the learned logits, whose effect few solver steps blunt
 
 
 @dataclass(frozen=True)
@@ -45,4 +48,6 @@ def recipe_for(effort: str, rows: int) -> Recipe:
     batch = 256 if rows < 2_000 else 512 if rows < 8_000 else 1_024
     steps = min(max(level.passes * rows // batch, 3 * level.passes), level.most_steps)
     calibration_rows = int(level.calibration_share * min(max(rows, 8_000), 100_000))
-    return Recipe(level.width, level.blocks, steps, batch, level.sampler_steps, calibration_rows)
+    weight_decay = min(batch / (_LEARNING_RATE * _MEMORY_PASSES * rows), 2.0)
+    tolerance = 0.015 * min(rows / 20_000, 1) ** 0.5  # a row counts for more in a small table
+    return Recipe(level.width, level.blocks, steps, batch, level.sampler_steps, calibration_rows, weight_decay, tolerance)
