@@ -26,6 +26,8 @@ def run(suite: Suite, home: Home) -> dg.ExecuteInProcessResult:
         instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
     with instance:
         outcome = job.execute_in_process(_QUIET, instance, raise_on_error=False)
+        if _was_interrupted(outcome):
+            raise KeyboardInterrupt
         if not outcome.success:  # Dagster skips what lies below a failure, but the other models' scores stand
             job.execute_in_process(_QUIET, instance, raise_on_error=False, asset_selection=[LEADERBOARD])
     return outcome
@@ -63,10 +65,15 @@ def _print(board: Board) -> None:
     Console(width=1000, markup=False, emoji=False, highlight=False).print(f"\n{board.title}", table)
 
 
+def _was_interrupted(outcome: dg.ExecuteInProcessResult) -> bool:
+    """Dagster turns Ctrl-C into a failed step, or between steps into a failed run without one."""
+    errors = [event.step_failure_data.error for event in outcome.get_step_failure_events()]
+    kinds = {error.cls_name for error in errors if error}
+    return not outcome.success and (not kinds or dg.DagsterExecutionInterruptedError.__name__ in kinds)
+
+
 def _failures(outcome: dg.ExecuteInProcessResult) -> str:
     failed = outcome.get_step_failure_events()
-    if not failed:
-        return "the run was interrupted; the next one goes on from the last finished step"
     error = failed[0].step_failure_data.error
     assert error is not None
     cause = " ".join((error.cause or error).message.split()).removeprefix("tabunite.errors.TabUniteError: ")

@@ -81,10 +81,11 @@ class Store:
             digests |= {name: self._outside_digest(path) for name, path in step.files.items()}
             parts = [step.stage, step.function, step.plugins, step.settings, digests, row["code_version"]]
             key = row["run_key"] = fingerprint(parts)
-            if key in self._seen:
-                return self._seen[key]
+            visit = fingerprint([key, step.about])  # two models may come to the same key
+            if visit in self._seen:
+                return self._seen[visit]
             paths = {name: artifact.folder / file for name, (artifact, file) in inputs.items()}
-            artifact = self._seen[key] = self._find_or_compute(step, key, paths)
+            artifact = self._seen[visit] = self._find_or_compute(step, key, paths)
         except Exception as error:
             ledgers.log_run(self.home, row, time.perf_counter() - started, failure=cause(error))
             raise
@@ -94,6 +95,8 @@ class Store:
 
     def _outside_digest(self, path: Path) -> str:
         if path not in self._outside:
+            if not path.is_file():
+                raise TabUniteError(f"{path}: no such file (a path starts from the suite file's folder)")
             self._outside[path] = file_sha256(path)
         return self._outside[path]
 

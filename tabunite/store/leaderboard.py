@@ -53,7 +53,8 @@ def _board(dataset: str, split: str, entrants: list[dict[str, Any]]) -> Board:
         | {"gate": "fails " + ", ".join(entrant["failed_checks"]) if entrant["failed_checks"] else "passes"}
         for entrant in entrants
     ]
-    return Board(title, rows)
+    # A control scores the same at every effort, and is shown once.
+    return Board(title, [row for place, row in enumerate(rows) if row not in rows[:place]])
 
 
 def _label(entrant: dict[str, Any]) -> str:

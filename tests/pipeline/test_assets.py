@@ -1,4 +1,5 @@
 import shutil
+import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from assets import common
 from benchmarks.census import write_stand_in
 from pipelines import bench
 from pipelines.graph import build_definitions
+from tabunite.bundle import Bundle
 from tabunite.datasets import catalog
 from tabunite.datasets.hashing import file_sha256
 from tabunite.datasets.sources import Source
@@ -175,6 +177,19 @@ def test_a_holdout_file_is_the_test_split_and_a_wrong_target_stops_there(project
     job = build_definitions(project.suite()).resolve_job_def("bench")
     shown = metadata(job.execute_in_process(asset_selection=[dg.AssetKey(["shop", "split"])]))["split"]
     assert (shown["split"], shown["train_rows"], shown["test_rows"]) == ("given", 400, 7)
+
+
+def test_a_missing_file_is_named(project):
+    (project.folder / "shop.csv").unlink()
+    assert bench._failures(project.bench()).startswith(f"shop/raw failed: {project.folder}/shop.csv: no such")
+
+
+def test_ctrl_c_ends_the_run_and_leaves_no_half_step(project, monkeypatch):
+    monkeypatch.setattr(Bundle, "save", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        project.bench(models=["real", "independent"], seeds=[1])
+    assert not list(project.home.root.rglob("*.partial"))
+    assert project.sql("FROM runs WHERE seed = 1") == []
 
 
 def test_census_synthetic_lies_between_its_raw_file_and_its_split(project, monkeypatch):

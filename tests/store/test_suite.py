@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from tabunite.errors import TabUniteError
 from tabunite.store import chain
-from tabunite.store.launching import SUITES
+from tabunite.store.launching import PROJECT, SUITES
 from tabunite.store.suite import load_suite
 
 MIXED = """
@@ -50,6 +52,12 @@ def test_flags_alone_make_a_suite_at_normal_effort():
 
 def test_the_default_suite_needs_no_download():
     assert not any(entry.dataset().source for entry in load_suite(None, SUITES).datasets)
+
+
+@pytest.mark.parametrize(("page", "names"), [("pipeline", ["adult", "magic"]), ("datasets", ["customers"])])
+def test_the_documented_suites_load(load, page, names):
+    (example,) = re.findall(r"```toml\n(.*?)```", (PROJECT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert [entry.dataset().name for entry in load(example).datasets] == names
 
 
 def test_a_file_from_windows(load):
