@@ -31,7 +31,7 @@ ADULT_COLUMNS = (
     "age workclass fnlwgt education education_num marital occupation relationship race sex "
     "capital_gain capital_loss hours country income"
 )
-CONDITIONS = {
+CONDITIONS: dict[str, dict[str, Any]] = {
     "income == '>50K'": {"income": ">50K"},
     "60 <= age <= 70 and sex == 'Female'": {"age": (60, 70), "sex": "Female"},
     "country == 'Japan'": {"country": "Japan"},
@@ -87,8 +87,9 @@ def overhead(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]
         original = getattr(generator, name)
 
         def run(*positional: Any, **options: Any) -> Any:
+            before = dict(inside)
             result, seconds = timed(original, *positional, **options)
-            inside[name] += seconds
+            inside.update(before | {name: before[name] + seconds})  # training may sample too: count that once
             return result
 
         return patch.object(generator, name, run)
@@ -149,7 +150,7 @@ def where(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]]:
     return results
 
 
-def iterative_fill(train: pd.DataFrame, holed: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+def iterative_fill(train: pd.DataFrame, holed: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
     """IterativeImputer at its defaults, with labels as one-hot columns and the largest one taken."""
     both = pd.concat([train, holed], ignore_index=True)
     blocks = {
@@ -158,7 +159,7 @@ def iterative_fill(train: pd.DataFrame, holed: pd.DataFrame, labels: list[str]) 
         else column.to_frame()
         for name, column in both.items()
     }
-    wide = pd.concat(blocks, axis=1).astype(float)
+    wide: Any = pd.concat(blocks, axis=1).astype(float)
     # Fitted on the table with its holes, as its users do; it skips the columns that have none.
     wide.iloc[:] = IterativeImputer(random_state=0, skip_complete=True).fit_transform(wide.to_numpy())
     tail = wide.iloc[len(train) :].set_axis(holed.index)

@@ -106,11 +106,14 @@ def test_impute_changes_only_the_empty_cells():
         assert last != "NULL"
 
 
-def test_synth_writes_a_report_and_all_the_rows():
-    assert run("synth", "in.csv", "-o", "out.csv", "--report", "report.html", "--seed", "0", *INSTANT) == 0
+def test_a_report_is_written_and_fresh_ids_avoid_its_held_back_rows():
+    real = pd.read_csv("in.csv", sep=";", dtype=str)
+    real["Nr"] = np.random.default_rng(0).choice(np.arange(10_000, 40_000), 300, replace=False)
+    real.to_csv("in.csv", sep=";", index=False)
+    arguments = ("--rows", "9000", "--report", "report.html", "--seed", "0", *INSTANT)
+    assert run("synth", "in.csv", "-o", "out.csv", *arguments) == 0
     assert "Betrag" in Path("report.html").read_text()
-    fake = pd.read_csv("out.csv", sep=";")
-    assert len(fake) == 300 and fake["Nr"].min() > 300
+    assert not set(pd.read_csv("out.csv", sep=";")["Nr"]) & set(real["Nr"])
 
 
 def test_help_loads_no_heavy_library():

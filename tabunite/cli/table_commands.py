@@ -19,7 +19,7 @@ from tabunite.synthesizer import Synthesizer
 from tabunite.table.drawing import check_count, plan_groups
 from tabunite.table.formats import PARQUET, SHEETS, table_suffix
 from tabunite.table.grid import refill, type_columns
-from tabunite.table.kinds import INVENTED_KINDS, infer_kinds
+from tabunite.table.kinds import INVENTED_KINDS
 from tabunite.table.limits import check_sheet_rows
 from tabunite.table.prepare import make_plan, prepare
 from tabunite.table.reading import read_grid, read_table
@@ -36,9 +36,13 @@ def synth(arguments: Namespace) -> None:
     model = _new_model(arguments)
     frame, kinds = _read(arguments)
     train, holdout = _hold_back(frame, model.options.seed) if arguments.report else (frame, None)
-    if holdout is not None:
-        kinds = {name: each.kind for name, each in infer_kinds(frame, kinds).items()}
-    plan, table = prepare(train, model.policy, kinds, arguments.rule, model.options.seed)
+    if holdout is None:
+        plan, table = prepare(frame, model.policy, kinds, arguments.rule, model.options.seed)
+    else:
+        # Kinds must not depend on the split, and fresh ids must avoid those of the held-back rows too.
+        whole, _ = make_plan(frame, model.policy, kinds)
+        plan, table = prepare(train, model.policy, whole.kinds, arguments.rule, model.options.seed)
+        plan = plan.with_ids_of(whole)
     plan_groups(plan, arguments.where, arguments.balance)
     model.fit_prepared(frame, plan, table)
     _write_sample(model, arguments, arguments.rows or len(frame))
@@ -87,9 +91,8 @@ def impute(arguments: Namespace) -> None:
     empty = int(frame.isna().to_numpy().sum())
     left = int(filled.isna().to_numpy().sum())
     if grid:
-        filled = refill(
-            grid, frame, filled, as_written=table_suffix(arguments.output) not in PARQUET + SHEETS
-        )
+        as_written = table_suffix(arguments.output) not in PARQUET + SHEETS
+        filled = refill(grid, frame, filled, model.plan.layout, as_written)
     write_table(filled, arguments.output)
     _say(
         f"wrote {arguments.output}: filled {empty - left:,} cells"

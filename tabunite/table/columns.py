@@ -10,12 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.conditions import Between, Condition, OneOf
 from tabunite.table.identifiers import IdFormat
 from tabunite.table.kinds import SCALES, Kind
 from tabunite.table.precision import Precision, safe_range
-from tabunite.table.spelling import MISSING_WORDS
+from tabunite.table.spelling import MISSING_WORDS, is_missing_word
 from tabunite.table.storage import Storage
 
 Values = dict[str, np.ndarray]
@@ -129,7 +130,7 @@ def _label(value: Any) -> str:
 
 
 def labels_of(plain: pd.Series) -> list[str]:
-    return [_label(each) for each in plain]
+    return [_label(each) for each in plain.tolist()]
 
 
 def _codes(values: np.ndarray) -> np.ndarray:
@@ -151,9 +152,7 @@ class InventedColumn(LabelColumn):
         codes, uniques = pd.factorize(plain)
         states = np.full(len(uniques) + 1, cls.FILLED, object)
         if plain.dtype.kind == "O":
-            is_marker = np.flatnonzero(
-                pd.Index(uniques, dtype=object).map(lambda each: each.strip().lower() in MISSING_WORDS)
-            )
+            is_marker = np.flatnonzero(is_missing_word(pa.array(uniques, pa.string())))
             states[is_marker] = uniques[is_marker]
         states[-1] = None
         return pd.Series(states[codes])

@@ -8,7 +8,8 @@ import pandas as pd
 
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.table.columns import InventedColumn, NumberColumn, Values
-from tabunite.table.rule_finding import RuleBook, add_order, make_lookup, make_order
+from tabunite.table.lookup_finding import make_lookup
+from tabunite.table.rule_finding import RuleBook, add_order, make_order
 from tabunite.table.rules import Columns, Combinations, Formula, Order, Rule
 
 _FORMS = "a <= b, a < b, total = a + b - c, total = a * b, ratio = a / b, city -> state, or a & b"

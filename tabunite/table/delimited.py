@@ -52,6 +52,10 @@ def read_delimited(path: Path, suffix: str, encoding: str | None = None) -> Grid
 
 def _sniff_separator(text: str) -> str:
     lines = text[:_HEAD_CHARACTERS].splitlines()[:HEAD_ROWS]
+    if not re.search(r"[,;|\t]", lines[0]) and all(
+        re.fullmatch(r"[-\d.]*(?:,\d+)?", each) for each in lines[1:]
+    ):
+        return ";"  # one column of numbers, whose commas are decimal
     # Quoted cells may hold any separator, and so say nothing about the file's.
     sample = re.sub(r'"[^"]*"', "x", "\n".join(line for line in lines if line.strip()))
     with TemporaryDirectory() as folder, duckdb.connect() as connection:

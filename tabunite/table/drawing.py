@@ -21,7 +21,7 @@ from tabunite.table.standins import Inventor
 from tabunite.table.where import UserWhere, resolve, steering
 
 _BATCH_CELLS = 2_000_000
-_FEWEST_VALID = 0.5  # below this share, redrawing would favour bland rows, so broken ones are mended
+_FEWEST_VALID = 0.9  # below this share, redrawing would favour bland rows, so broken ones are mended
 _FEW_COPIES = 0.01
 _SPARES_PER_COPY = 6
 _PATIENCE = 20_000  # rows drawn for each one that is kept

@@ -90,7 +90,8 @@ def _linear_relations(matrix: np.ndarray, names: list[str]) -> Iterator[tuple[li
 
 def _dependent_columns(block: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     centred = block - block.mean(axis=0)
-    norms = np.linalg.norm(centred, axis=0)
+    with np.errstate(over="ignore"):
+        norms = np.linalg.norm(centred, axis=0)
     basis: list[int] = []
     orthonormal = np.zeros((len(norms), len(block)))
     triangle = np.zeros((len(norms), len(norms)))

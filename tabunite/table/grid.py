@@ -133,17 +133,21 @@ def type_columns(grid: Grid, day_first: bool | None = None, as_text: Collection[
     return replace(grid.layout, spellings={name: parsed[name][1] for name in grid.columns}).attach(frame)
 
 
-def refill(grid: Grid, before: pd.DataFrame, after: pd.DataFrame, as_written: bool) -> pd.DataFrame:
+def refill(
+    grid: Grid, before: pd.DataFrame, after: pd.DataFrame, usual: Layout, as_written: bool
+) -> pd.DataFrame:
     """`after`, with the file's own text in every cell that typing it would alter.
 
     That is any stray word among numbers, and with `as_written` every cell that was not empty `before`.
+    A column that was all empty shows no spelling of its own, and takes the `usual` one.
     """
     layout, columns = Layout.of(before), {}
     for name, cells in grid.columns.items():
         was_empty = before[name].isna().to_numpy() & is_missing_word(cells)
         written = pd.Series(cells.to_numpy(zero_copy_only=False))
         if as_written:
-            spelled = spell_column(after[name], layout.spellings[name]).to_numpy(zero_copy_only=False)
+            spelling = usual.spellings.get(name, Spelling()) if was_empty.all() else layout.spellings[name]
+            spelled = spell_column(after[name], spelling).to_numpy(zero_copy_only=False)
             columns[name] = written.mask(was_empty & after[name].notna().to_numpy(), pd.Series(spelled))
         elif (strays := before[name].isna() & ~was_empty).any():
             columns[name] = after[name].astype(object).mask(strays, written)

@@ -41,7 +41,8 @@ class IdFormat:
         shapes = pc.replace_substring_regex(rests, r"[\pL\pN]", "x")
         usual = shapes.to_pandas().value_counts().index[0]
         if pc.all(pc.match_substring_regex(rests, r"^\d+$")).as_py():
-            usual = "x" * int(np.quantile(pc.utf8_length(rests).to_numpy(), 0.95, method="higher"))
+            lengths = np.sort(pc.utf8_length(rests).to_numpy())
+            usual = "x" * int(lengths[-min(min_rows, len(lengths))])
         alike = (
             rests.filter(pc.equal(shapes, usual))
             .to_numpy(zero_copy_only=False)
@@ -124,8 +125,8 @@ def _find_alphabets(points: np.ndarray, has_enough: bool) -> list[str]:
     if all(len(each) == 1 for each in alphabets):
         return [*alphabets, string.digits]
     if "".join(seen).isdigit():
-        # Leading digits that are drawn at random stay low enough for the integer type of the real ids.
-        for at in range(_core(alphabets)[0]):
+        # The leading digits of a very long number stay low enough for the real ids' integer type.
+        for at in range(len(alphabets) - 18):
             alphabets[at] = seen[at][:-1] or seen[at]
     return alphabets
 

@@ -57,7 +57,7 @@ def _deduce(plan: Plan, values: Values) -> None:
         *terms, result = rule.names
         if isinstance(rule, Lookup):
             _fill_gaps(values[result], rule.expected(values[terms[0]]))
-            if not rule.banded and len(set(rule.results)) == len(rule.results):
+            if rule.is_plain and len(set(rule.results)) == len(rule.results):
                 _fill_gaps(
                     values[terms[0]],
                     Lookup(names=rule.names, keys=rule.results, results=rule.keys).expected(values[result]),
@@ -96,7 +96,7 @@ def _reconcile(plan: Plan, values: Values, given: Values) -> None:
                     values[other][move] + direction * rule.strict * column.precision.step
                 )
                 broken &= ~move
-        elif isinstance(rule, Lookup) and not rule.banded:
+        elif isinstance(rule, Lookup) and rule.is_plain:
             fitting = pd.Series(values[last]).map(dict(zip(rule.results, rule.keys, strict=True))).to_numpy()
             move = broken & np.isnan(given[first]) & ~np.isnan(fitting)
             values[first][move] = fitting[move]

@@ -10,8 +10,17 @@ from tabunite.conditions import Between, Condition, OneOf
 from tabunite.table.columns import NumberColumn
 
 DAY = 86_400
+CALENDAR_PARTS = ("weekday", "month", "hour", "day")
 _FEW_VALUES = 128  # so few that a model learns each one by itself
 _CHI_SQUARE_6_AT_1E4 = 27.9
+
+
+def calendar_part(seconds: np.ndarray, part: str) -> np.ndarray:
+    """One of `CALENDAR_PARTS` of each moment, or the values themselves for no part."""
+    if not part:
+        return seconds
+    moments = pd.DatetimeIndex(np.floor(np.nan_to_num(seconds)).astype(np.int64).view("M8[s]"))
+    return np.where(np.isnan(seconds), np.nan, getattr(moments, part))
 
 
 @dataclass(frozen=True, kw_only=True)

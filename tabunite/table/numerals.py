@@ -103,7 +103,7 @@ def _read_digits(cells: pa.Array, spelling: NumberSpelling) -> tuple[np.ndarray,
 
 
 def spell_numbers(column: pd.Series, spelling: NumberSpelling) -> pa.Array:
-    numbers = pa.array(column, from_pandas=True)
+    numbers = pa.array(column.astype("float32") if column.dtype == "float16" else column, from_pandas=True)
     text = pc.utf8_ltrim(pc.cast(numbers, pa.string()), "-")
     exponents = pc.fill_null(pc.match_substring(text, "e"), False)
     if not spelling.exponent and pc.any(exponents).as_py():

@@ -5,6 +5,8 @@ import unicodedata
 
 import pandas as pd
 
+from tabunite.table.given_names import GIVEN_NAMES
+
 _WORD = r"[^\W\d_][^\W\d_]*(?:['\u2019.-][^\W\d_]*)*"
 _NAME_SHAPE = rf"{_WORD}(?:,? [(\"]?{_WORD}[)\"]?){{1,7}}"
 _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|terrace|close"
@@ -20,6 +22,7 @@ _BY_VALUE = {
         r"\d{3}-\d{2}-\d{4}|(?:\d{4}[ -]){3}\d{4}|[A-Z]{2}\d{2}(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?",
         0.8,
     ),
+    "name": (r"(?:Dr|Mr|Mrs|Ms|Miss|Prof|Herr|Frau)\.? [^\d]+", 0.5),
     "ip": (r"(?:\d{1,3}\.){3}\d{1,3}", 0.8),
     "address": (
         rf"(?is)\d+\w?,? \w.* (?:{_STREET})\b.*|\w.*(?:stra(?:ß|ss)e|str\.|weg|gasse|platz) \d+.*",
@@ -39,7 +42,7 @@ _ROLES = (
     "customer|client|patient|employee|person|contact|owner|member|student|teacher|doctor|physician|nurse|manager"
     "|agent|author|driver|passenger|guest|user|buyer|seller|recipient|sender|applicant|candidate|holder|cardholder"
     "|spouse|parent|mother|father|child|guardian|kin|rep|salesperson|assignee|supervisor|staff|tenant|donor|player"
-    "|host|reviewer|beneficiary|payee|kunde|by|assigned to"
+    "|host|reviewer|beneficiary|payee|kunde|who|by|assigned to"
 )
 _NAME_HEADER = (
     rf"(?:(?:full|legal|display|real|billing|shipping) |.*\b(?:{_ROLES}|cust|emp) ?(?:s |full )?)?"
@@ -93,13 +96,10 @@ def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> s
     is_place = re.search(
         r"\b(?:city|town|county|state|country|station|place|location|region|brand|product)\b", header
     )
-    if is_place or not (is_role or are_capitalised or len(values) > 20):
+    if is_place:
         return None
     if are_full_names and are_capitalised and distinct_share > 0.7 and values.str.count(" ").mean() < 2.5:
         return sort
-    from faker.providers.person.en import Provider  # slow to import, so the cheap tests come first
-
-    known = {each.lower() for each in Provider.first_names}
     given = values.str.lower().str.replace(r"^(?:.*, )?(?:(?:dr|mr|mrs|ms|miss|prof)\.? )?", "", regex=True)
-    is_known = given.str.split(" ").str[0].isin(known)
-    return sort if is_known.mean() >= (0.5 if are_full_names else 0.75) and is_known.sum() >= 3 else None
+    is_known = given.str.split(" ").str[0].isin(GIVEN_NAMES)
+    return sort if is_known.mean() >= 0.25 and is_known.sum() >= (3 if are_full_names else 5) else None

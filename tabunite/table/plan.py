@@ -1,6 +1,6 @@
 """All that is kept about a table besides the model: its columns, rules and spelling."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -55,6 +55,14 @@ class Plan:
     @property
     def gaps(self) -> list[Order]:
         return [rule for rule in self.rules if isinstance(rule, Order) and rule.gap]
+
+    def with_ids_of(self, other: Self) -> Self:
+        """This plan, making its fresh ids as a plan of more of the same table does."""
+        columns = dict(self.columns)
+        for name, theirs in other.columns.items():
+            if isinstance(ours := columns[name], InventedColumn) and isinstance(theirs, InventedColumn):
+                columns[name] = replace(ours, id_format=theirs.id_format)
+        return replace(self, columns=columns)
 
     def values_of(self, frame: pd.DataFrame) -> Values:
         """The values (see `columns`) of a table that has this plan's columns."""

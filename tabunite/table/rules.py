@@ -11,7 +11,8 @@ import pandas as pd
 
 from tabunite.conditions import Between, Condition, OneOf, Where
 from tabunite.table.columns import Column, NumberColumn, Values
-from tabunite.table.moments import DAY
+from tabunite.table.kinds import Kind
+from tabunite.table.moments import DAY, calendar_part
 
 Columns = Mapping[str, Column]
 
@@ -135,10 +136,25 @@ class Formula(Rule):
         ) & self.present(values)
 
     def apply(self, values: Values, columns: Columns) -> None:
-        result = number_column(columns, self.names[-1])
-        values[result.name] = np.where(
-            self.present(values), result.precision.round(self.compute(values)), values[result.name]
-        )
+        if set(self.weights) != {-1}:
+            self._derive(values, columns)
+        elif number_column(columns, self.names[-1]).kind != Kind.boolean:
+            # Shares of a fixed whole: the largest in each row takes up the slack, where it shows least.
+            shares = np.column_stack([values[name] for name in self.names])
+            slack = np.nan_to_num(self.constant - shares.sum(axis=1))
+            largest = np.nan_to_num(shares).argmax(axis=1)
+            for at, name in enumerate(self.names):
+                values[name] = number_column(columns, name).precision.round(
+                    shares[:, at] + slack * (largest == at)
+                )
+
+    def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
+        self._derive(values, columns)
+
+    def _derive(self, values: Values, columns: Columns) -> None:
+        name = self.names[-1]
+        derived = number_column(columns, name).precision.round(self.compute(values))
+        values[name] = np.where(self.present(values), derived, values[name])
 
     def permits(self, where: Where, columns: Columns) -> bool:
         *terms, (low, high) = (_ends(where.get(name), number_column(columns, name)) for name in self.names)
@@ -175,8 +191,15 @@ class Lookup(Rule):
     keys: list[float]
     results: list[float]
     banded: bool = False  # keys are the starts of ranges: an age has its age group
+    part: str = ""  # keys are this part of a date: a day has its weekday's name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the keys are the column's own values."""
+        return not self.banded and not self.part
 
     def expected(self, keys: np.ndarray) -> np.ndarray:
+        keys = calendar_part(keys, self.part)
         if self.banded:
             at = np.where(
                 np.isnan(keys), -1, np.maximum(np.searchsorted(self.keys, keys, side="right") - 1, 0)
@@ -194,14 +217,17 @@ class Lookup(Rule):
 
     def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
         unknown = np.isnan(self.expected(values[self.names[0]])) & self.present(values)
-        values[self.names[0]][unknown] = rng.choice(self.keys, unknown.sum())
+        if self.is_plain:
+            values[self.names[0]][unknown] = rng.choice(self.keys, unknown.sum())
         self.apply(values, columns)
 
     def permits(self, where: Where, columns: Columns) -> bool:
-        return self.banded or _any_row_meets(np.column_stack([self.keys, self.results]), self.names, where)
+        return not self.is_plain or _any_row_meets(
+            np.column_stack([self.keys, self.results]), self.names, where
+        )
 
     def describe(self) -> str:
-        return " -> ".join(self.names) + (" (by range)" if self.banded else "")
+        return " -> ".join(self.names) + ("" if self.is_plain else f" (by {self.part or 'range'})")
 
 
 @dataclass(frozen=True, kw_only=True)

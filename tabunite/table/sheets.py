@@ -148,6 +148,8 @@ def _cell_values(column: pd.Series, spelling: Spelling) -> list[Any]:
     if too_long or has_unit or (kind == "M" and (column.dt.tz or (column.dt.year < 1900).any())):
         return spell_column(column, spelling).fill_null(spelling.missing).to_pylist()
     values = column.astype(object)
+    if pd.api.types.infer_dtype(values.dropna()) in ("period", "interval", "bytes"):
+        values = values.astype(str)
     if kind == "M" and spelling.date and "{Y" not in spelling.date.template.upper():
         values = column.dt.time
     elif kind == "M" and (column.dropna() == column.dropna().dt.normalize()).all():

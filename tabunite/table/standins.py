@@ -1,5 +1,6 @@
 """Made-up values for ids, personal columns and prose."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.errors import TabUniteError
 from tabunite.table.columns import InventedColumn, labels_of
 from tabunite.table.kinds import Kind
 
@@ -125,7 +127,7 @@ def _as_plain(text: np.ndarray, dtype: str) -> pd.Series:
     cells = pd.Series(text, dtype=object)
     if "Int" not in dtype:
         return cells.astype(pd.api.types.pandas_dtype(dtype))
-    present = cells.notna().to_numpy()
-    whole = pa.array(np.where(present, text, "0"), pa.string())
-    numbers = whole.cast(pa.uint64() if dtype == "UInt64" else pa.int64()).to_numpy()
-    return pd.Series(pd.arrays.IntegerArray(numbers, ~present))
+    for whole, nullable in ((pa.int64(), pd.Int64Dtype()), (pa.uint64(), pd.UInt64Dtype())):
+        with suppress(pa.ArrowInvalid):
+            return pa.array(text, pa.string()).cast(whole).to_pandas(types_mapper={whole: nullable}.get)
+    raise TabUniteError("fresh ids do not fit in 64 bits: store the column as text")

@@ -65,7 +65,8 @@ class Storage:
         if self.dtype == "object":
             return plain.astype(object).where(plain.notna(), None)
         if plain.dtype.kind in "Mm":
-            return plain.dt.as_unit(re.findall(r"\[(\w+)", self.dtype)[0])
+            unit = re.findall(r"\[([\w-]+)", self.dtype)[0]
+            return plain.dt.to_period(unit) if self.dtype.startswith("period") else plain.dt.as_unit(unit)
         target = pd.api.types.pandas_dtype(self.dtype)
         if target.kind in "iu" and plain.notna().any() and plain.max() > np.iinfo(self.dtype.lower()).max:
             return plain  # more fresh ids than the input's type can number
@@ -95,7 +96,9 @@ def unwrap(column: pd.Series, parse_text: bool | None = None) -> tuple[pd.Series
         )
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column))
-    if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype) or column.dtype.kind == "c":
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp(), Storage(str(column.dtype))
+    if isinstance(column.dtype, pd.IntervalDtype) or column.dtype.kind == "c":
         column, parse_text = column.astype(str).where(column.notna()), parse_text or False
     is_text = isinstance(column.dtype, pd.StringDtype)
     storage = Storage(f"string[{column.dtype.storage}]" if is_text else str(column.dtype))  # type: ignore[union-attr]

@@ -78,6 +78,7 @@ def every_dtype(rng):
             "time": drawn().map(lambda n: time(n % 24, n % 60)),
             "decimal": drawn().map(lambda n: Decimal(n * 7).scaleb(-2)),
             "date text": drawn().map(lambda n: f"{START + timedelta(n):%d/%m/%Y}"),
+            "quarter": pd.period_range("1990Q1", periods=200, freq="Q")[drawn()],
             "empty": np.nan,
             7: "constant",
         }

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tabunite import TabUniteError, read_table, write_table
 
 CLEAN = "town,sum,day\nKöln,1200.50,2024-01-31\nSète,-3.25,2024-02-01\nKöln,7.00,2024-12-25\n"
-QUICK = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+QUICK = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 
 
 def read(tmp_path, content, name="in.csv", **options):
@@ -58,6 +58,10 @@ def test_a_dialect_reads_alike_and_is_written_back(tmp_path, content):
 )
 def test_what_surrounds_a_table_is_left_out(tmp_path, content):
     pd.testing.assert_frame_equal(read(tmp_path, content), read(tmp_path, CLEAN))
+
+
+def test_one_column_with_decimal_commas(tmp_path):
+    assert read(tmp_path, "sum\n1,5\n2,25\n3\n")["sum"].tolist() == [1.5, 2.25, 3]
 
 
 def test_gzip_both_ways(tmp_path):

@@ -96,3 +96,21 @@ def test_a_declared_rule_holds_despite_a_few_slips(members, rng, look_alike):
 def test_a_wrong_rule_is_refused(members, rule, cause):
     with pytest.raises(TabUniteError, match=cause):
         prepare(members, SAFE, rules=[rule])
+
+
+def test_shares_of_a_whole_add_up_and_stay_in_range(rng, look_alike):
+    shares = rng.multinomial(100, rng.dirichlet([0.5, 1, 2], 400))
+    fake = look_alike(pd.DataFrame(shares, columns=["coal", "wind", "sun"]))
+    assert (fake.sum(axis=1) == 100).all() and (fake >= 0).all(axis=None)
+
+
+def test_parts_of_a_date_agree_with_it(members, rng, look_alike):
+    def parts(frame):
+        day = frame["day"].dt
+        return frame.assign(
+            year=day.year, quarter=day.quarter, weekday=day.day_name(), weekend=day.weekday > 4
+        )
+
+    members["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1000, 400), "D")
+    fake = look_alike(parts(members))
+    pd.testing.assert_frame_equal(fake, parts(fake))
