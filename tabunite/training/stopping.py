@@ -21,7 +21,7 @@ class HeldOutStop(Generic[N]):
     """
 
     def __init__(self, network: N, held_out_loss: Callable[[N], float], steps: int, tolerance: float) -> None:
-        self._weights = list(network.parameters())
+        self._weights: list[torch.Tensor] = list(network.parameters())
         self._average = copy.deepcopy(network).requires_grad_(False)
         self.approved = copy.deepcopy(self._average)
         self._held_out_loss = held_out_loss

@@ -1,14 +1,14 @@
 """Training: the likelihood of a row's clean slots, given a noisy copy of the row."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from tabunite.bundle import Arrays
-from tabunite.models.default.network import Given, Network, Posterior
+from tabunite.models.default.batches import Batch, Batches
+from tabunite.models.default.network import Network, Posterior
 from tabunite.models.default.recipe import Recipe
 from tabunite.models.default.space import Space
 from tabunite.training.hardware import Hardware
@@ -17,39 +17,8 @@ from tabunite.training.options import TrainingLog, TrainOptions
 from tabunite.training.shampoo import Shampoo
 from tabunite.training.stopping import HeldOutStop
 
-_LATEST_TIME = 0.985
 _MOST_HELD_OUT = 600
 _HELD_OUT_DRAWS = 3_072
-
-
-def scores_of(levels: Tensor) -> Tensor:
-    return torch.special.ndtri(levels.clamp(1e-5, 1 - 1e-5))
-
-
-@dataclass(frozen=True)
-class _Batch:
-    indices: Tensor
-    scores: Tensor
-    x_t: Tensor
-    t: Tensor
-    given: Given
-
-
-def _noisy_batch(space: Space, tensors: dict[str, Tensor], rows: Tensor, given_share: float) -> _Batch:
-    indices, low, high = (tensors[name][rows].T.contiguous() for name in ("indices", "low", "high"))
-    indices = indices.long()
-    scores = scores_of(torch.lerp(low, high, torch.rand_like(low)))
-    size, device = len(rows), space.device
-    # One time from each of `size` equal strata, which steadies the gradient.
-    t = (torch.randperm(size, device=device) + torch.rand(1, size, device=device)) * (_LATEST_TIME / size)
-    helped = int(size * given_share)
-    t[:, :helped].square_()  # imputing and steering ask at t = 0
-    is_given = torch.rand(len(indices) + len(scores), helped, device=device) < torch.rand(
-        helped, device=device
-    )
-    given = Given(indices[:, :helped], scores[:, :helped], *is_given.split([len(indices), len(scores)]))
-    x_1 = torch.cat([space.codes(indices), scores])
-    return _Batch(indices, scores, torch.lerp(torch.randn_like(x_1), x_1, t), t, given)
 
 
 class _CrossEntropy(torch.autograd.Function):
@@ -73,7 +42,7 @@ class _CrossEntropy(torch.autograd.Function):
         return context.gradient.mul_(upstream[0]), None, None, None, None
 
 
-def _loss(space: Space, posterior: Posterior, batch: _Batch) -> Tensor:
+def _loss(space: Space, posterior: Posterior, batch: Batch) -> Tensor:
     """Nats a row, over the slots that were not given."""
     size, helped = batch.t.shape[1], batch.given.indices.shape[1]
     asked = torch.full((len(batch.indices) + len(batch.scores), size), 1 / size, device=space.device)
@@ -100,15 +69,15 @@ def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[to
 def fit_network(
     space: Space, arrays: Arrays, recipe: Recipe, hardware: Hardware, options: TrainOptions
 ) -> tuple[Network, TrainingLog]:
-    tensors = {name: torch.from_numpy(array).to(hardware.device) for name, array in arrays.items()}
     order = torch.randperm(len(arrays["indices"]), device=hardware.device)
     held_out = order[: min(math.ceil(len(order) / 10), _MOST_HELD_OUT)]
     taught = order[len(held_out) :] if len(order) > 1 else order
+    batches = Batches(space, arrays, taught)
     # Fixed noise, so that two checks differ only by the weights.
     repeated = held_out.repeat(math.ceil(_HELD_OUT_DRAWS / len(held_out)))[:_HELD_OUT_DRAWS]
-    checks = [_noisy_batch(space, tensors, rows, 0) for rows in repeated.split(1_024)]
+    checks = [batches.noisy(rows, 0) for rows in repeated.split(1_024)]
 
-    def loss_on(network: Network, batch: _Batch) -> Tensor:
+    def loss_on(network: Network, batch: Batch) -> Tensor:
         return _loss(space, network(space, hardware.dtype, batch.x_t, batch.t, batch.given), batch)
 
     network = Network(space, recipe).to(hardware.device)
@@ -120,7 +89,7 @@ def fit_network(
     )
     log = train(
         network,
-        lambda rows: loss_on(network, _noisy_batch(space, tensors, taught[rows], min(recipe.given_share, 1))),
+        lambda rows: loss_on(network, batches.noisy(taught[rows], min(recipe.given_share, 1))),
         len(taught),
         _optimizers(network, recipe, hardware),
         Schedule(recipe.steps, recipe.batch, warmup=min(20 / recipe.steps, 0.2), decay=1.0),

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from torch import Tensor
 
 from tabunite.encoding.states import StateEncoder
-from tabunite.models.default.fitting import scores_of
+from tabunite.models.default.batches import scores_of
 from tabunite.models.default.network import Given
 from tabunite.models.default.sampler import Sampler
 from tabunite.models.default.space import Space

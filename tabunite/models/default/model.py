@@ -38,7 +38,9 @@ class StateFlow(Generator):
     def train(cls, encoder: StateEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
         deadline = time.monotonic() + (options.max_seconds or np.inf)
         hardware = Hardware.choose(options.device)
-        recipe = override(recipe_for(options.effort, len(arrays["indices"])), options.settings)
+        recipe = override(
+            recipe_for(options.effort, len(arrays["indices"]), sum(encoder.sizes)), options.settings
+        )
         space = Space.fit(encoder, arrays["indices"], hardware.device)
         capped = replace(options, max_seconds=options.max_seconds and options.max_seconds * _TRAINING_SHARE)
         with hardware.seeded(options.seed):

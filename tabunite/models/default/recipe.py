@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 _LEARNING_RATE = 0.005
+_USUAL_STATES = 1_000
 _MEMORY_PASSES = 60  # weight decay forgets over this many passes, which holds small tables back hardest
 
 
@@ -20,7 +21,7 @@ class Recipe:
     frequencies: int = 8
     learning_rate: float = _LEARNING_RATE
     shampoo: bool = True  # false: AdamW for the matrices too
-    given_share: float = 0.15  # of each batch, rows that learn to complete given cells
+    given_share: float = 0.25  # of each batch, rows that learn to complete given cells
     noise: float = 0.3  # how much of the noise a sampler step renews; 0 is the plain flow
     guidance: float = 1.05  # on the learned logits, whose effect few solver steps blunt
 
@@ -30,24 +31,36 @@ class _Effort:
     width: int
     blocks: int
     passes: int
-    most_steps: int
+    most_rows_seen: int
     sampler_steps: int
     calibration_share: float
 
 
 _EFFORTS = {
-    "quick": _Effort(96, 2, 50, 2_000, 10, 0.15),
-    "normal": _Effort(128, 3, 160, 8_000, 14, 0.4),
-    "high": _Effort(192, 4, 700, 30_000, 32, 1.5),
-    "paper": _Effort(512, 4, 3_000, 100_000, 50, 2.0),
+    "quick": _Effort(96, 2, 50, 2_000_000, 10, 0.15),
+    "normal": _Effort(128, 3, 160, 7_000_000, 14, 0.4),
+    "high": _Effort(192, 4, 700, 30_000_000, 32, 1.5),
+    "paper": _Effort(512, 4, 3_000, 100_000_000, 50, 2.0),
 }
 
 
-def recipe_for(effort: str, rows: int) -> Recipe:
+def recipe_for(effort: str, rows: int, states: int) -> Recipe:
     level = _EFFORTS[effort]
-    batch = 256 if rows < 2_000 else 512 if rows < 8_000 else 1_024
-    steps = min(max(level.passes * rows // batch, 3 * level.passes), level.most_steps)
-    calibration_rows = int(level.calibration_share * min(max(rows, 8_000), 100_000))
+    # Past a thousand states a row costs in proportion to them, so fewer rows are seen, in smaller batches.
+    thrift = min(_USUAL_STATES / max(states, 1), 1)
+    batch = 256 if rows < 2_000 or thrift < 0.3 else 512 if rows < 8_000 or thrift < 1 else 1_024
+    rows_seen = min(level.passes * rows, level.most_rows_seen * thrift)
+    steps = max(int(rows_seen) // batch, 3 * level.passes)
+    calibration_rows = int(level.calibration_share * min(max(rows, 8_000), 100_000 * thrift))
     weight_decay = min(batch / (_LEARNING_RATE * _MEMORY_PASSES * rows), 2.0)
     tolerance = 0.015 * min(rows / 20_000, 1) ** 0.5  # a row counts for more in a small table
-    return Recipe(level.width, level.blocks, steps, batch, level.sampler_steps, calibration_rows, weight_decay, tolerance)
+    return Recipe(
+        level.width,
+        level.blocks,
+        steps,
+        batch,
+        level.sampler_steps,
+        calibration_rows,
+        weight_decay,
+        tolerance,
+    )

@@ -15,7 +15,7 @@ from torch import Tensor
 from tabunite.conditions import Between, Condition, Where
 from tabunite.encoding.states import StateEncoder
 from tabunite.errors import TabUniteError
-from tabunite.models.default.fitting import scores_of
+from tabunite.models.default.batches import scores_of
 from tabunite.models.default.guessing import blank_given, rest_distribution
 from tabunite.models.default.network import Given
 from tabunite.models.default.sampler import Sampler
@@ -45,9 +45,9 @@ class _Cut:
             wanted = condition.values - {None}
             allowed = values.isin(wanted).to_numpy()
             allowed[-1] |= column.has_missing and None in condition.values
-            bounds = [
-                (value, value) for value in sorted(wanted - set(values)) if isinstance(value, int | float)
-            ]
+            bounds = sorted(
+                (value, value) for value in wanted - set(values) if isinstance(value, int | float)
+            )
         kept, levels = np.empty((0, 2)), np.empty((0, 2))
         if curve := encoder.curves.get(name):
             inside = [

@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from tabunite import Synthesizer, TabUniteError
+from tabunite.models.paper_flow import recipe_for
+from tabunite.models.paper_mlp import PaperMLP
+from tabunite.models.registry import MODELS
+from tabunite.training.options import EFFORTS
+
+LEARNERS = [name for name, spec in MODELS.items() if not spec.is_control]
+
+
+@pytest.fixture(scope="module")
+def parcels():
+    rng = np.random.default_rng(0)
+    size = rng.integers(3, size=1500)
+    weight = (10 + 10 * size + rng.normal(0, 2, len(size))).round(1)
+    return pd.DataFrame({"size": np.array(["small", "medium", "large"])[size], "weight": weight})
+
+
+def gap(table):
+    means = table.groupby("size")["weight"].mean()
+    return means["large"] - means["small"]
+
+
+def test_shuffled_columns_miss_the_dependency(parcels):
+    assert abs(gap(Synthesizer("independent").fit(parcels).sample(seed=0))) < 3
+
+
+@pytest.mark.parametrize("model", LEARNERS)
+def test_a_saved_model_has_learned_the_dependency(model, parcels, tmp_path):
+    Synthesizer(model, "quick", settings={"steps": 400}).fit(parcels).save(tmp_path / "model")
+    sample = Synthesizer.load(tmp_path / "model").sample(1500, seed=0)
+    assert gap(sample) == pytest.approx(20, abs=3)
+    assert sample["size"].value_counts(normalize=True).between(0.27, 0.40).all()
+
+
+@pytest.mark.parametrize("model", ["tabunite", "i2bflow"])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_seed_fixes_the_bytes_and_spares_the_callers_random_state(
+    model, precision, parcels, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TABUNITE_PRECISION", precision)
+    before = torch.get_rng_state()
+    for name, seed in {"first": 1, "again": 1, "other": 2}.items():
+        settings = {"steps": 5, "sampler_steps": 2}
+        Synthesizer(model, "quick", seed, settings=settings).fit(parcels).save(tmp_path / name)
+    first, again, other = ((tmp_path / name).read_bytes() for name in ("first", "again", "other"))
+    assert first == again != other
+    assert torch.equal(before, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("model", ["tabunite", "dicflow"])
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_every_effort_runs(model, effort, parcels):
+    settings = {"steps": 2, "batch": 32, "sampler_steps": 2} | (
+        {"calibrate": False} if model == "tabunite" else {}
+    )
+    sample = Synthesizer(model, effort, policy="paper", settings=settings).fit(parcels).sample(20)
+    assert sample["weight"].between(parcels["weight"].min(), parcels["weight"].max()).all()
+
+
+def test_paper_effort_is_the_papers_size():
+    recipe = recipe_for("paper", rows=100)
+    assert (recipe.steps, recipe.batch, recipe.learning_rate, recipe.decay) == (100_000, 4096, 1e-4, 0)
+    widths = [layer.out_features for layer in PaperMLP(7, recipe.width).layers[::2]]
+    assert widths == [1024, 2048, 2048, 1024, 7]
+
+
+@pytest.mark.parametrize("model", ["tabunite", "i2bflow"])
+def test_a_diverged_run_ends_in_an_error(model, parcels):
+    with pytest.raises(TabUniteError, match=r"diverged.*NaN"):
+        Synthesizer(model, "quick", settings={"steps": 20, "learning_rate": 1e30}).fit(parcels)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"step": 5}, "unknown setting 'step'.*steps"), ({"steps": 0}, "above zero")]
+)
+def test_a_bad_setting_is_named(settings, cause, parcels):
+    with pytest.raises(TabUniteError, match=cause):
+        Synthesizer(settings=settings).fit(parcels)
+
+
+def test_a_time_cap_ends_on_a_usable_model(parcels):
+    model = Synthesizer("i2bflow", "quick", max_seconds=0.5, settings={"steps": 10**7}).fit(parcels)
+    assert 0 < model.log.steps < 10**7
+    assert set(model.sample(300, seed=0)["size"]) <= set(parcels["size"])
