@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 # The paper widens the dictionary's range when codes would crowd; it gives no figure, so this one is ours.
-MIN_DICTIONARY_GAP = 0.25
+_MOST_UNCROWDED = 5
 
 
 def analog_bits(categories: int) -> np.ndarray:
@@ -18,12 +18,12 @@ def analog_bits(categories: int) -> np.ndarray:
 
 
 def dictionary(categories: int) -> np.ndarray:
-    """Equally spaced points on [-1, 1], or on a wider range where they would lie too close.
+    """Equally spaced points on [-1, 1], or one apart where they would crowd there.
 
     >>> dictionary(5).ravel().tolist()
     [-1.0, -0.5, 0.0, 0.5, 1.0]
     """
-    reach = max(1.0, (categories - 1) * MIN_DICTIONARY_GAP / 2)
+    reach = 1 if categories <= _MOST_UNCROWDED else (categories - 1) / 2
     return np.linspace(-reach, reach, categories)[:, None]
 
 

@@ -24,7 +24,7 @@ from tabunite.policy import Policy
 @dataclass(frozen=True)
 class StateEncoder(Encoder):
     MOST_STATES: ClassVar[int] = 128  # a number column of up to this many values is wholly discrete
-    STATE_SHARE: ClassVar[float] = 0.02  # in any other, a value with this share of the rows is a state
+    STATE_SHARE: ClassVar[float] = 0.01  # in any other, a value with this share of the rows is a state
 
     names: list[str]
     labels: dict[str, Labels]

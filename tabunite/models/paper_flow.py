@@ -34,7 +34,7 @@ class Recipe:
 
 
 # width, most steps, most passes over the table
-_BUDGETS = {"quick": (128, 3_000, 200), "normal": (192, 20_000, 600), "high": (384, 40_000, 1_200)}
+_BUDGETS = {"quick": (128, 5_000, 300), "normal": (192, 64_000, 1_000), "high": (384, 100_000, 2_000)}
 
 
 def recipe_for(effort: str, rows: int) -> Recipe:
@@ -44,7 +44,7 @@ def recipe_for(effort: str, rows: int) -> Recipe:
     batch = 512
     steps = min(most_steps, max(passes * rows // batch, 300))
     # A short run needs a higher rate, and then a falling one, or it ends wherever the last batches threw it.
-    return Recipe(width, steps, batch, learning_rate=0.5 / width, warmup=0.02, decay=0.8)
+    return Recipe(width, steps, batch, learning_rate=0.8 / width, warmup=0.02, decay=0.8)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PYTHON
+
+.PHONY: demo test lint peers
+
+demo: .venv/ready
+	$(BIN)/tabunite bench
+
+# One thread a worker: two busy thread pools on the same cores are slower than either alone.
+test: .venv/ready
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The other tools that the benchmarks run beside ours, each in an environment of its own.
+peers: .peers/argn/ready .peers/synthcity/ready
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.peers/%/ready: benchmarks/peers/%_setup.sh
+	sh $<
