@@ -31,6 +31,7 @@ class Dataset:
 
 _UCI = "https://archive.ics.uci.edu/static/public/"
 _READERS = "tabunite.datasets.uci"
+_KAGGLE_READERS = "tabunite.datasets.kaggle"
 
 _ALL = [
     Dataset(
@@ -146,6 +147,70 @@ _ALL = [
                     "f1ed89fb9a60207a260d3033e492da8d7a27a26ea75a0a3d6df6f4b06975615a"
                 )
             },
+        ),
+    ),
+    Dataset(
+        "king",
+        f"{_KAGGLE_READERS}:king",
+        columns.KING,
+        target="price",
+        target_scale="log",
+        credit="King County house sales, Kaggle and OpenML, CC0",
+        source=Source(
+            "king",
+            {"house_sales.arff": "25817379c3f06c584ca61eb2413a8368af72fc5548848a0ceb9bb4a885e90401"},
+            "https://openml.org/data/v1/download/21578898/house_sales.arff",
+            substitutes={
+                "kc_house_data.csv": "d0875baa0251b21d4bdc9d2ae940a4fe0bb6009824f23dd0e2a5b2bf04557b7e"
+            },
+        ),
+    ),
+    Dataset(
+        "credit",
+        f"{_KAGGLE_READERS}:credit",
+        columns.CREDIT,
+        target="Class",
+        credit="Dal Pozzolo et al. 2015, DbCL 1.0",
+        source=Source(
+            "credit",
+            {"creditcard.csv": "76274b691b16a6c49d3f159c883398e03ccd6d1ee12d9d8ee38f4b4b98551a89"},
+            "https://storage.googleapis.com/download.tensorflow.org/data/creditcard.csv",
+        ),
+    ),
+    Dataset(
+        "credit-5k",
+        f"{_KAGGLE_READERS}:credit",
+        columns.CREDIT,
+        target="Class",
+        credit="every fraud and ten times as many other rows of Dal Pozzolo et al. 2015, DbCL 1.0",
+        source=Source(
+            "credit",
+            {
+                "creditcard_492fraud_4920legit.csv": (
+                    "03f9faa6d17e910ee343bdf4c211c6135bd622d8ae4aa6eacb246309ddcc0e95"
+                )
+            },
+        ),
+    ),
+    Dataset(
+        "cabs",
+        f"{_KAGGLE_READERS}:whole_cabs",
+        columns.CABS,
+        target="trip_duration",
+        target_scale="log",
+        credit="NYC Taxi and Limousine Commission, as in Kaggle's nyc-taxi-trip-duration",
+        source=Source("cabs", {"train.csv": None}),
+    ),
+    Dataset(
+        "cabs-5pct",
+        f"{_KAGGLE_READERS}:cabs",
+        columns.CABS,
+        target="trip_duration",
+        target_scale="log",
+        credit="a random twentieth of Kaggle's nyc-taxi-trip-duration, NYC Taxi and Limousine Commission",
+        source=Source(
+            "cabs",
+            {"train-sample0.05.csv.gz": "3ff74452f79f86706dd16d6091b566ab2a908dc9c19dfe40986f9823ff51014c"},
         ),
     ),
     Dataset(

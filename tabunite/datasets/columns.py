@@ -42,6 +42,20 @@ NEWS = _kinds(
     "data_channel weekday",
 )
 
+KING = {"date": "datetime"} | _kinds(
+    """price bedrooms bathrooms sqft_living sqft_lot floors waterfront view condition grade sqft_above
+    sqft_basement yr_built yr_renovated zipcode lat long sqft_living15 sqft_lot15""",
+    "waterfront view condition zipcode",
+)
+
+CREDIT = _kinds(["Time", *(f"V{number}" for number in range(1, 29)), "Amount", "Class"], "Class")
+
+CABS = _kinds(
+    """vendor_id pickup_datetime passenger_count pickup_longitude pickup_latitude dropoff_longitude
+    dropoff_latitude store_and_fwd_flag trip_duration""",
+    "vendor_id store_and_fwd_flag",
+) | {"pickup_datetime": "datetime"}
+
 _NUCLEUS_FEATURES = (
     *("radius", "texture", "perimeter", "area", "smoothness", "compactness", "concavity"),
     *("concave points", "symmetry", "fractal dimension"),

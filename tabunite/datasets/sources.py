@@ -1,10 +1,10 @@
-"""Getting a publisher's files: from the mirror if it has them, else by download, always checked by hash."""
+"""Getting a publisher's files: from the mirror if it has them, else by download, checked by hash."""
 
 import os
 import shutil
 import time
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,9 +22,10 @@ TIMEOUT_SECONDS = 30
 @dataclass(frozen=True)
 class Source:
     folder: str  # under TABUNITE_MIRROR
-    members: dict[str, str]  # the files that are read, by their path in the archive, with their SHA-256
-    url: str | None = None  # of a zip archive; None for files that only a mirror can hold
+    members: dict[str, str | None]  # the files that are read, by path in the archive, with any known SHA-256
+    url: str | None = None  # of a zip archive or of the one member; None if only a mirror can hold them
     sha256: str = ""  # of the archive
+    substitutes: dict[str, str] = field(default_factory=dict)  # the same rows as a mirror may hold them
 
 
 def fetch(source: Source, into: Path) -> str:
@@ -34,12 +35,11 @@ def fetch(source: Source, into: Path) -> str:
     if mirror and (mirror / archive_name).is_file():
         _unpack(source, mirror / archive_name, into, origin=str(mirror / archive_name))
         return "mirror"
-    if mirror and all(_unpacked(mirror, member).is_file() for member in source.members):
-        for member, sha256 in source.members.items():
-            with atomic_path(into / Path(member).name) as partial:
-                shutil.copyfile(_unpacked(mirror, member), partial)
-                _check(partial, sha256, origin=str(_unpacked(mirror, member)))
-        return "mirror"
+    for members in (source.members, source.substitutes):
+        if mirror and members and all(_unpacked(mirror, member).is_file() for member in members):
+            for member, sha256 in members.items():
+                _copy(_unpacked(mirror, member), into, sha256, origin=str(_unpacked(mirror, member)))
+            return "mirror"
     if source.url is None:
         raise TabUniteError(f"this data set has no download: {_advice(source, ', '.join(source.members))}")
     with TemporaryDirectory(dir=into) as scratch:
@@ -78,7 +78,17 @@ def _download(url: str, target: Path) -> None:
             time.sleep(pause)
 
 
+def _copy(file: Path, into: Path, sha256: str | None, origin: str) -> None:
+    with atomic_path(into / file.name) as partial:
+        shutil.copyfile(file, partial)
+        if sha256 is not None:
+            _check(partial, sha256, origin)
+
+
 def _unpack(source: Source, archive: Path, into: Path, origin: str) -> None:
+    if archive.name in source.members:  # published as it is
+        _copy(archive, into, source.members[archive.name], origin)
+        return
     _check(archive, source.sha256, origin)
     with zipfile.ZipFile(archive) as packed:
         for member in source.members:

@@ -129,3 +129,22 @@ def test_what_the_mirror_lacks_is_downloaded_if_it_can_be(server, source, into, 
         fetch(replace(source, url=None), into)
     server.answers = ["whole"]
     assert fetch(source, into) == source.url
+
+
+def test_a_file_that_is_published_unpacked_is_kept_as_it_is(server, source, into):
+    plain = Source("toy", {"toy.zip": source.sha256}, source.url)
+    server.answers = ["changed", "whole"]
+    with pytest.raises(TabUniteError, match="wrong hash"):
+        fetch(plain, into)
+    assert contents(into) == {}
+    assert fetch(plain, into) == source.url
+    assert contents(into) == {"toy.zip": ARCHIVE}
+
+
+def test_a_mirror_may_hold_a_substitute(server, source, into, mirror):
+    either = replace(source, substitutes={"same.csv": hashlib.sha256(ROWS).hexdigest()})
+    (mirror / "same.csv").write_bytes(ROWS + b"\n")
+    with pytest.raises(TabUniteError, match=r"same\.csv has the wrong hash"):
+        fetch(either, into)
+    (mirror / "same.csv").write_bytes(ROWS)
+    assert (fetch(either, into), contents(into), server.requests) == ("mirror", {"same.csv": ROWS}, 0)
