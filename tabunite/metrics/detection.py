@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC
 
 from tabunite.metrics.features import build_features
 from tabunite.metrics.results import NotScorableError, Scores
@@ -18,6 +19,7 @@ from tabunite.metrics.tables import Tables
 
 FOLDS = 3
 DETECTION_CELLS = 3_000_000  # of each table
+SVC_ROWS = 2_000  # of each table; the time grows with their square
 
 # Fits on rows and their truth; returns its scores for the test rows and the weight of each feature.
 Detector = Callable[[sparse.csr_matrix, np.ndarray, sparse.csr_matrix], tuple[np.ndarray, np.ndarray]]
@@ -31,8 +33,21 @@ def score_xgboost_detection(tables: Tables, scores: Scores, rng: np.random.Gener
     _detect("c2st_xgboost", _boosted, tables, scores, rng)
 
 
-def _detect(name: str, detector: Detector, tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    parts = [rows.sample(tables.row_limit(DETECTION_CELLS), rng) for rows in (tables.train, tables.synthetic)]
+def score_svc_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    _detect("c2st_svc", _support_vectors, tables, scores, rng, SVC_ROWS)
+    del scores.details["c2st_svc"]  # a kernel gives no column a weight
+
+
+def _detect(
+    name: str,
+    detector: Detector,
+    tables: Tables,
+    scores: Scores,
+    rng: np.random.Generator,
+    limit: int | None = None,
+) -> None:
+    limit = limit or tables.row_limit(DETECTION_CELLS)
+    parts = [rows.sample(limit, rng) for rows in (tables.train, tables.synthetic)]
     if min(map(len, parts)) < FOLDS:
         raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} rows in each table")
     scores.note_sample(
@@ -64,6 +79,25 @@ def _logistic(
     rows: sparse.csr_matrix, is_real: np.ndarray, tested: sparse.csr_matrix
 ) -> tuple[np.ndarray, np.ndarray]:
     """SDMetrics' detector: features scaled by their quartiles, then scikit-learn's default fit."""
+    scaled, spreads = _quartile_scaling(rows)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # 100 steps, by definition
+        model = LogisticRegression().fit(scaled(rows), is_real)
+    return model.decision_function(scaled(tested)), np.abs(model.coef_[0]) * spreads
+
+
+def _support_vectors(
+    rows: sparse.csr_matrix, is_real: np.ndarray, tested: sparse.csr_matrix
+) -> tuple[np.ndarray, np.ndarray]:
+    """SDMetrics' other detector: the same scaling, then an SVC with a Gaussian kernel."""
+    scaled, spreads = _quartile_scaling(rows)
+    model = SVC().fit(scaled(rows).toarray(), is_real)
+    return model.decision_function(scaled(tested).toarray()), np.zeros_like(spreads)
+
+
+def _quartile_scaling(
+    rows: sparse.csr_matrix,
+) -> tuple[Callable[[sparse.csr_matrix], sparse.csr_matrix], np.ndarray]:
+    """The scaling that these rows give, and each feature's standard deviation after it."""
     by_feature = rows.tocsc().astype(np.float64)
     quartiles, spreads = np.zeros((3, rows.shape[1])), np.zeros(rows.shape[1])
     for index in range(rows.shape[1]):
@@ -79,6 +113,4 @@ def _logistic(
     def scaled(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
         return (matrix - sparse.csr_matrix(np.ones((matrix.shape[0], 1))) @ shift) @ sparse.diags(1 / scale)
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # 100 steps, by definition
-        model = LogisticRegression().fit(scaled(rows), is_real)
-    return model.decision_function(scaled(tested)), np.abs(model.coef_[0]) * spreads / scale
+    return scaled, spreads / scale

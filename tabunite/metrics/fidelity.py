@@ -18,7 +18,7 @@ Cells = tuple[np.ndarray, int]  # each row's cell, and how many cells there are
 def score_shapes(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     shapes, gaps = {}, {}
     for column in tables.columns:
-        shapes[column.name] = 100 * _shape_error(column, tables.train, tables.synthetic)
+        shapes[column.name] = 100 * shape_error(column, tables.train, tables.synthetic)
         real, synthetic = (
             is_missing(column, rows[column]).mean() for rows in (tables.train, tables.synthetic)
         )
@@ -29,7 +29,7 @@ def score_shapes(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
     scores.details["missing_error"] = gaps
 
 
-def _shape_error(column: Column, train: Rows, synthetic: Rows) -> float:
+def shape_error(column: Column, train: Rows, synthetic: Rows) -> float:
     if column.numeric:
         return _kolmogorov_smirnov(finite(train[column]), finite(synthetic[column]))
     return _total_variation(*(label_counts(column, rows)[MISSING + 1 :] for rows in (train, synthetic)))

@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.metrics import copying, coverage, detection, fidelity, privacy, utility, validity
+from tabunite.metrics import (
+    columnwise,
+    copying,
+    coverage,
+    detection,
+    fidelity,
+    learners,
+    privacy,
+    utility,
+    validity,
+)
 from tabunite.metrics.alignment import align
 from tabunite.metrics.results import NotScorableError, Scores
 from tabunite.metrics.tables import Tables
@@ -32,6 +42,17 @@ _SCORERS: dict[tuple[str, ...], Scorer] = {
 METRICS = tuple(name for names in _SCORERS for name in names)
 PRIVACY_METRICS = METRICS[METRICS.index("copied_share") :]
 
+# The VSA+GAN paper's. They run only when asked for by name.
+_ON_REQUEST: dict[tuple[str, ...], Scorer] = {
+    ("cs_test",): columnwise.score_chi_squared,
+    ("ks_test",): columnwise.score_kolmogorov_smirnov,
+    ("c2st_svc",): detection.score_svc_detection,
+    ("utility_categorical", "utility_continuous"): learners.score_learners,
+    ("pearson_difference",): columnwise.score_pearson_distance,
+    ("theil_difference",): columnwise.score_theil_distance,
+}
+ALL_METRICS = (*METRICS, *(name for names in _ON_REQUEST for name in names))
+
 
 def score(
     train: pd.DataFrame,
@@ -44,7 +65,7 @@ def score(
     only: Collection[str] | None = None,
     seed: int = 0,
 ) -> Scores:
-    """Score `synthetic` against the rows it was made from; `only` names the metrics wanted."""
+    """Score `synthetic` against the rows it was made from; `only` names other metrics than `METRICS`."""
     tables = align(train, synthetic, holdout, target=target, kinds=kinds, target_scale=target_scale)
     return score_tables(tables, only, seed)
 
@@ -53,11 +74,11 @@ def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int 
     if seed < 0:
         raise TabUniteError(f"the seed must not be negative, but is {seed}")
     for name in only or ():
-        if name not in METRICS:
-            raise unknown_name("metric", name, METRICS)
+        if name not in ALL_METRICS:
+            raise unknown_name("metric", name, ALL_METRICS)
     scores = Scores()
-    for names, scorer in _SCORERS.items():
-        if only is not None and set(only).isdisjoint(names):
+    for names, scorer in (_SCORERS | _ON_REQUEST).items():
+        if set(METRICS if only is None else only).isdisjoint(names):
             continue
         try:
             # A generator of its own keeps a score the same whichever others are asked for.
@@ -68,4 +89,8 @@ def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int 
 
 
 def _applies(name: str, tables: Tables) -> bool:
-    return tables.target is None or name != ("auc" if tables.target.numeric else "rmse")
+    if tables.target is None:
+        return True
+    return name not in (
+        ("auc", "utility_categorical") if tables.target.numeric else ("rmse", "utility_continuous")
+    )

@@ -23,34 +23,40 @@ CLASSES = 20
 LOG_CLIP = (1, 20_000)
 
 
-def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+def prediction_task(
+    what: str, tables: Tables, limit: int, scores: Scores, rng: np.random.Generator
+) -> tuple[Column, list[Column], Rows, Rows]:
+    """The target, its predictors, and up to `limit` synthetic and holdout rows that have a target."""
     target = tables.target
     if target is None:
         raise NotScorableError("no target column was named")
     inputs = [column for column in tables.columns if column is not target]
     if not inputs:
         raise NotScorableError("there is no other column to predict the target from")
-    limit = tables.row_limit(UTILITY_CELLS)
     holdout, synthetic = tables.require_holdout().sample(limit, rng), tables.synthetic.sample(limit, rng)
-    scores.note_sample("Utility, synthetic table", len(synthetic), len(tables.synthetic))
-    scores.note_sample("Utility, holdout", len(holdout), len(tables.require_holdout()))
+    scores.note_sample(f"{what}, synthetic table", len(synthetic), len(tables.synthetic))
+    scores.note_sample(f"{what}, holdout", len(holdout), len(tables.require_holdout()))
     synthetic, holdout = _with_target(target, synthetic), _with_target(target, holdout)
     if len(synthetic) < VALIDATION_PARTS or not len(holdout):
         raise NotScorableError(
             f"needs {VALIDATION_PARTS} synthetic rows and a holdout row that have a target"
         )
+    return target, inputs, synthetic, holdout
+
+
+def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    limit = tables.row_limit(UTILITY_CELLS)
+    target, inputs, synthetic, holdout = prediction_task("Utility", tables, limit, scores, rng)
     order = rng.permutation(len(synthetic))
     cut = len(synthetic) // VALIDATION_PARTS
     parts = [synthetic.take(order[cut:]), synthetic.take(order[:cut]), holdout]
     matrices = build_features(inputs, parts, number_labels_as_numbers=False).matrices
     task: dict[str, Any]
     if target.numeric:
-        truths = [
-            _on_scale(rows[target], finite(tables.train[target]), tables.target_scale) for rows in parts
-        ]
+        truths = [on_scale(rows[target], finite(tables.train[target]), tables.target_scale) for rows in parts]
         name, task, measure, sign = "rmse", {"objective": "reg:squarederror"}, _rmse, 1
     else:
-        truths, task = _classes(target, tables.train, parts, scores)
+        truths, task = class_truths(target, tables.train, parts, scores)
         name, measure, sign = "auc", _auc, -1
     forest, trees, settings = min(
         _grid(task, matrices[0], truths[0]),
@@ -64,7 +70,7 @@ def _with_target(target: Column, rows: Rows) -> Rows:
     return rows.take(np.isfinite(rows[target]) if target.numeric else rows[target] != MISSING)
 
 
-def _on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
+def on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
     if scale == "log_clipped":
         return np.log(values.clip(*LOG_CLIP))
     if scale == "log":
@@ -76,7 +82,7 @@ def _on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
     return values
 
 
-def _classes(
+def class_truths(
     target: Column, train: Rows, parts: list[Rows], scores: Scores
 ) -> tuple[list[np.ndarray], dict[str, Any]]:
     counts = label_counts(target, train)
@@ -85,7 +91,7 @@ def _classes(
     if np.count_nonzero(counts) > CLASSES:
         scores.notes.append(f"Utility: target labels beyond the {CLASSES} commonest count as one class.")
     truths = [slots[rows[target]] for rows in parts]
-    if len(np.unique(truths[2])) < 2:
+    if len(np.unique(truths[-1])) < 2:
         raise NotScorableError("the holdout rows hold only one class of the target")
     classes = max(width, 1 + max(int(truth.max()) for truth in truths))
     if classes == 2:
