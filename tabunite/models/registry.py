@@ -16,6 +16,9 @@ ENCODINGS = {
     "dictionary": "tabunite.encoding.unified:DictionaryEncoder",
     "dictionary_nd": "tabunite.encoding.unified:WideDictionaryEncoder",
     "states": "tabunite.encoding.states:StateEncoder",
+    "modes": "tabunite.encoding.slots:ModeEncoder",
+    "minmax": "tabunite.encoding.slots:MinMaxEncoder",
+    "cells": "tabunite.encoding.slots:CellEncoder",
 }
 
 
@@ -39,6 +42,14 @@ MODELS = {
     "i2bflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "bits"),
     "dicflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary"),
     "dicflow-nd": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary_nd"),
+    "ctgan": ModelSpec("tabunite.models.gan.ctgan:CTGAN", "modes"),
+    "tablegan": ModelSpec("tabunite.models.gan.tablegan:TableGAN", "cells"),
+    "medgan": ModelSpec("tabunite.models.gan.medgan:MedGAN", "minmax"),
+    "cwgan": ModelSpec("tabunite.models.gan.cwgan:CWGAN", "minmax"),
+    "vsa-ctgan": ModelSpec("tabunite.models.gan.vsa:VsaCTGAN", "modes"),
+    "vsa-tablegan": ModelSpec("tabunite.models.gan.vsa:VsaTableGAN", "cells"),
+    "vsa-medgan": ModelSpec("tabunite.models.gan.vsa:VsaMedGAN", "minmax"),
+    "vsa-cwgan": ModelSpec("tabunite.models.gan.vsa:VsaCWGAN", "minmax"),
     "real": ModelSpec("tabunite.models.controls:Real", "plain", is_control=True, holds_rows=True),
     "independent": ModelSpec("tabunite.models.controls:Independent", "plain", is_control=True),
 }
