@@ -11,6 +11,9 @@ from tabunite.store.suite import Suite
 
 def metrics_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:
     steps = [chain.metrics(trial) for trial in trials]
+    wanted = suite.metrics
+    # A check on scores that the suite leaves out would pass for no reason.
+    checks = {name: scores for name, scores in CHECKS.items() if not wanted or scores.keys() & wanted}
     # Not blocking: a table that fails the gate belongs on the leaderboard, and `real` fails by design.
     specs = [
         dg.AssetCheckSpec(
@@ -19,7 +22,7 @@ def metrics_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinitio
             description=f"Limits on: {', '.join(scores.values())}.",
             blocking=False,
         )
-        for name, scores in CHECKS.items()
+        for name, scores in checks.items()
     ]
 
     @stage_asset(steps, check_specs=specs)
@@ -29,7 +32,7 @@ def metrics_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinitio
         history.record(bench.store, scored)
         skipped = {name: why for each in scored for name, why in each.artifact.notes["skipped"].items()}
         metadata = _means(scored) | ({"skipped": skipped} if skipped else {})
-        return result([each.artifact for each in scored], metadata, [_check(name, scored) for name in CHECKS])
+        return result([each.artifact for each in scored], metadata, [_check(name, scored) for name in checks])
 
     return metrics
 

@@ -12,13 +12,14 @@ from assets.raw import raw_asset
 from assets.reports import report_asset
 from assets.samples import samples_asset
 from assets.splits import split_asset
+from assets.vsa_tables import vsa_table_asset
 from tabunite.store import chain
 from tabunite.store.cache import Step
 from tabunite.store.suite import Suite
 
 
 def build_definitions(suite: Suite) -> dg.Definitions:
-    assets, metrics, reports = [], [], []
+    assets, metrics, reports, firsts = [], [], [], []
     for entry in suite.datasets:
         dataset = entry.dataset()
         assets += [raw_asset(dataset), split_asset(dataset)]
@@ -27,12 +28,14 @@ def build_definitions(suite: Suite) -> dg.Definitions:
         encodings: dict[dg.AssetKey, Step] = {}
         for model in dict.fromkeys(each.name for each in suite.models):
             trials = chain.trials(suite, dataset, model)
+            firsts.append(trials[0])
             encodings |= {key_of(step): step for step in map(chain.encoded, trials)}
             assets += [checkpoint_asset(suite, trials), samples_asset(suite, trials)]
             metrics.append(metrics_asset(suite, trials))
             reports.append(report_asset(suite, trials))
         assets += map(encoded_asset, encodings.values())
     assets += [*metrics, leaderboard_asset(suite, metrics)]
+    assets += [vsa_table_asset(name, suite, firsts, metrics) for name in dict.fromkeys(suite.vsa_tables)]
     selection = dg.AssetSelection.assets(*assets, *(reports if suite.report else []))
     return dg.Definitions(
         assets=[*assets, *reports],

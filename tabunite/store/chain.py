@@ -25,6 +25,7 @@ class Trial:
     seed: int
     sampler_steps: int | None
     sample: int
+    metrics: list[str] | None = None  # the scores wanted; None: the usual ones
 
     @property
     def spec(self) -> ModelSpec:
@@ -35,7 +36,7 @@ class Trial:
             "dataset": self.dataset.name,
             "settings": json.dumps(self.settings, sort_keys=True),
         }
-        return {column: value for column, value in row.items() if column not in leave_out}
+        return {column: value for column, value in row.items() if column not in (*leave_out, "metrics")}
 
 
 def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
@@ -47,7 +48,8 @@ def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
         policy = "paper" if is_control else entry.policy
         all_steps = [None] if is_control or not entry.sampler_steps else entry.sampler_steps
         for seed, steps, sample in product(entry.seeds, all_steps, range(entry.samples)):
-            found.append(Trial(dataset, model, entry.effort, policy, entry.settings, seed, steps, sample))
+            options = entry.effort, policy, entry.settings, seed, steps, sample
+            found.append(Trial(dataset, model, *options, suite.metrics))
     return list({json.dumps(trial.describe()): trial for trial in found}.values())
 
 
@@ -129,7 +131,8 @@ def sample(trial: Trial) -> Step:
 
 
 def metrics(trial: Trial) -> Step:
-    return _judgement(trial, "metrics", "measure")
+    wanted = {"only": sorted(set(trial.metrics))} if trial.metrics else {}
+    return _judgement(trial, "metrics", "measure", **wanted)
 
 
 def report(trial: Trial) -> Step:
@@ -140,14 +143,16 @@ def task(dataset: Dataset) -> dict[str, Any]:
     return {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
 
 
-def _judgement(trial: Trial, stage: str, function: str) -> Step:
+def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
     real = split(trial.dataset)
     tables = {
         "train": (real, names.TRAIN),
         "test": (real, names.TEST),
         "sample": (sample(trial), names.SAMPLE),
     }
-    return Step(stage, _stage(stage, function), tables, settings=task(trial.dataset), about=trial.describe())
+    return Step(
+        stage, _stage(stage, function), tables, settings=task(trial.dataset) | options, about=trial.describe()
+    )
 
 
 def _classes(trial: Trial) -> dict[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from tabunite.metrics.gate import CHECKS
 from tabunite.store import database
 from tabunite.store.home import Home
 
@@ -18,6 +19,9 @@ _COLUMNS = {  # heading and decimals
     "trend_error_shared_bins": ("trend err%", 2),
     "alpha_precision": ("alpha prec.", 3),
     "beta_recall": ("beta recall", 3),
+    "c2st_svc": ("C2ST SVC", 3),
+    "utility_categorical": ("learners' F1", 3),
+    "utility_continuous": ("learners' R2", 3),
     "dcr_share": ("DCR share", 3),
     "membership_auc": ("member AUC", 3),
 }
@@ -50,11 +54,18 @@ def _board(dataset: str, split: str, entrants: list[dict[str, Any]]) -> Board:
     rows = [
         {"rank": str(entrant["rank"] or ""), "model": _label(entrant)}
         | {_COLUMNS[metric][0]: _cell(entrant, metric) for metric in metrics}
-        | {"gate": "fails " + ", ".join(entrant["failed_checks"]) if entrant["failed_checks"] else "passes"}
+        | {"gate": _gate(entrant)}
         for entrant in entrants
     ]
     # A control scores the same at every effort, and is shown once.
     return Board(title, [row for place, row in enumerate(rows) if row not in rows[:place]])
+
+
+def _gate(entrant: dict[str, Any]) -> str:
+    if entrant["failed_checks"]:
+        return "fails " + ", ".join(entrant["failed_checks"])
+    is_whole = all(scores.keys() & entrant["means"] for scores in CHECKS.values())
+    return "passes" if is_whole else "not run"
 
 
 def _label(entrant: dict[str, Any]) -> str:

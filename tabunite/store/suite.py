@@ -127,7 +127,19 @@ class Suite(RunOptions):
     models: Annotated[list[Annotated[ModelEntry, _NAME_OR_TABLE]], Field(min_length=1), _ONE_OR_MORE] = [
         ModelEntry(name=name) for name in (DEFAULT_MODEL, "real", "independent")
     ]
+    metrics: Annotated[list[str], Field(min_length=1), _ONE_OR_MORE] | None = None
     report: bool = False
+    vsa_tables: list[Literal["1", "A1", "A2", "A3"]] = []
+
+    @field_validator("metrics")
+    @classmethod
+    def _known_metrics(cls, names: list[str]) -> list[str]:
+        from tabunite.metrics.scoring import ALL_METRICS  # slow to import, and few suites need it
+
+        for name in names:
+            if name not in ALL_METRICS:
+                raise unknown_name("metric", name, ALL_METRICS)
+        return names
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

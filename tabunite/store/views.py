@@ -9,13 +9,15 @@ from tabunite.store.names import identifier
 
 CORE = ("history", "metrics", "leaderboard", "samples", "runs", "published")
 
-_PUBLISHED = Path(__file__).with_name("published") / "figures.csv"
+PUBLISHED = Path(__file__).with_name("published") / "figures.csv"
 _ENTRANT = "dataset, split, model, effort, policy, settings, sampler_steps"
 
 # Lower is better. A metric that is not listed has no rank.
 _BADNESS = """CASE
     WHEN metric IN ('shape_error', 'trend_error', 'trend_error_shared_bins', 'rmse') THEN mean
     WHEN metric IN ('auc', 'alpha_precision', 'beta_recall', 'c2st_logistic', 'c2st_xgboost') THEN -mean
+    WHEN metric IN ('pearson_difference', 'theil_difference') THEN mean
+    WHEN metric IN ('cs_test', 'ks_test', 'c2st_svc', 'utility_categorical', 'utility_continuous') THEN -mean
     WHEN metric = 'dcr_share' THEN abs(mean - max(mean) FILTER (metric = 'dcr_share_ideal') OVER entrant)
     WHEN metric = 'membership_auc' THEN abs(mean - 0.5)
     WHEN metric = 'membership_tpr' THEN abs(mean - 0.01)
@@ -55,7 +57,11 @@ def _history(home: Home) -> str:
 
 
 def _latest(history: str) -> str:
-    return f"FROM {history} QUALIFY created_at = max(created_at) OVER (PARTITION BY {_ENTRANT}, seed, sample)"
+    """A run that asks for some scores leaves standing the others of the same table, data and code."""
+    version, trial = "concat(data_version, code_version, sample_path)", f"{_ENTRANT}, seed, sample"
+    return f"""
+        FROM (FROM {history} QUALIFY {version} = arg_max({version}, created_at) OVER (PARTITION BY {trial}))
+        QUALIFY created_at = max(created_at) OVER (PARTITION BY {trial}, metric)"""
 
 
 def _standing(history: str) -> str:
@@ -92,8 +98,8 @@ def _table(link: Path) -> str:
 def _published(home: Home) -> str:
     # A copy, so that the database outlives the environment that TabUnite was installed in.
     copy = home.root / "published.csv"
-    if not copy.exists() or copy.read_bytes() != _PUBLISHED.read_bytes():
-        write_text(copy, _PUBLISHED.read_text(encoding="utf-8"))
+    if not copy.exists() or copy.read_bytes() != PUBLISHED.read_bytes():
+        write_text(copy, PUBLISHED.read_text(encoding="utf-8"))
     types = "{'value': 'DOUBLE', 'spread': 'DOUBLE'}"
     return f"FROM read_csv({_text(glob.escape(str(copy)))}, types = {types}, hive_partitioning = false)"
 

@@ -75,6 +75,7 @@ def test_a_file_from_windows(load):
         ("datasets = ['adult', 'adult']", "listed twice"),
         ("datasets = 'adult'\nmodels = ['real', 'i2b']", "models entry 2 name: unknown model 'i2b'"),
         ("datasets = 'adult'\neffort = 'fast'", "unknown effort 'fast'"),
+        ("datasets = 'adult'\nmetrics = ['ks']", "metrics: unknown metric 'ks'"),
         ("datasets = 'adult'\nsamples = 0", "samples: input should be greater than 0"),
         ("datasets = 'adult'\nseeds = [true]", "seeds entry 1: input should be a valid integer"),
         ("datasets = [{name = 'adult', path = 'a.csv'}]", "give your file another name"),
