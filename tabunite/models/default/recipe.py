@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-_LEARNING_RATE = 0.005
+_RATE_TIMES_WIDTH = 0.55
 _USUAL_STATES = 1_000
-_MEMORY_PASSES = 60  # weight decay forgets over this many passes, which holds small tables back hardest
+_MEMORY_PASSES = 70  # weight decay forgets over this many passes, which holds small tables back hardest
 
 
 @dataclass(frozen=True)
@@ -13,16 +13,16 @@ class Recipe:
     blocks: int
     steps: int
     batch: int
-    sampler_steps: int
-    calibration_rows: int  # generated in each round of calibration
+    learning_rate: float
     weight_decay: float
     tolerance: float  # held-out loss, in nats a slot, that stopping lets slip from its best
+    sampler_steps: int
+    noise: float  # how much of the noise a sampler step renews; 0 is the plain flow
+    calibration_rows: int  # generated in each round of calibration
     calibrate: bool = True
     frequencies: int = 8
-    learning_rate: float = _LEARNING_RATE
     shampoo: bool = True  # false: AdamW for the matrices too
     given_share: float = 0.25  # of each batch, rows that learn to complete given cells
-    noise: float = 0.3  # how much of the noise a sampler step renews; 0 is the plain flow
     guidance: float = 1.05  # on the learned logits, whose effect few solver steps blunt
 
 
@@ -33,14 +33,15 @@ class _Effort:
     passes: int
     most_rows_seen: int
     sampler_steps: int
+    noise: float
     calibration_share: float
 
 
 _EFFORTS = {
-    "quick": _Effort(96, 2, 50, 2_000_000, 10, 0.15),
-    "normal": _Effort(128, 3, 160, 7_000_000, 14, 0.4),
-    "high": _Effort(192, 4, 550, 24_000_000, 32, 1.2),
-    "paper": _Effort(512, 4, 3_000, 100_000_000, 50, 2.0),
+    "quick": _Effort(96, 2, 50, 2_000_000, 10, 0.3, 0.15),
+    "normal": _Effort(128, 3, 150, 7_000_000, 14, 0.3, 0.4),
+    "high": _Effort(192, 4, 400, 24_000_000, 32, 0.7, 1.2),
+    "paper": _Effort(512, 4, 3_000, 100_000_000, 50, 0.7, 2.0),
 }
 
 
@@ -50,17 +51,16 @@ def recipe_for(effort: str, rows: int, states: int) -> Recipe:
     thrift = min(_USUAL_STATES / max(states, 1), 1)
     batch = 256 if rows < 2_000 or thrift < 0.3 else 512 if rows < 8_000 or thrift < 1 else 1_024
     rows_seen = min(level.passes * rows, level.most_rows_seen * thrift)
-    steps = max(int(rows_seen) // batch, 3 * level.passes)
-    calibration_rows = int(level.calibration_share * min(max(rows, 8_000), 100_000 * thrift))
-    weight_decay = min(batch / (_LEARNING_RATE * _MEMORY_PASSES * rows), 2.0)
-    tolerance = 0.015 * min(rows / 20_000, 1) ** 0.5  # a row counts for more in a small table
+    learning_rate = _RATE_TIMES_WIDTH / level.width
     return Recipe(
         level.width,
         level.blocks,
-        steps,
-        batch,
-        level.sampler_steps,
-        calibration_rows,
-        weight_decay,
-        tolerance,
+        steps=max(int(rows_seen) // batch, 3 * level.passes),
+        batch=batch,
+        learning_rate=learning_rate,
+        weight_decay=min(batch / (learning_rate * _MEMORY_PASSES * rows), 2.0),
+        tolerance=0.02 * min(rows / 30_000, 1) ** 0.5,  # a row counts for more in a small table
+        sampler_steps=level.sampler_steps,
+        noise=level.noise,
+        calibration_rows=int(level.calibration_share * min(max(rows, 8_000), 100_000 * thrift)),
     )
