@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -81,14 +82,12 @@ class PaperFlow(Generator):
     def sample(
         self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
     ) -> pd.DataFrame:
-        hardware = self.hardware
-        points = torch.randn(
-            rows, self.encoder.width, generator=hardware.random(seed), device=hardware.device
-        )
-        with torch.no_grad(), hardware.autocast():
-            for chunk in hardware.chunks(rows):
-                points[chunk] = euler(self.network, points[chunk], steps or self.recipe.sampler_steps)
-        return self.encoder.decode({"points": points.cpu().numpy()})
+        def solve(size: int, random: torch.Generator) -> np.ndarray:
+            x_0 = torch.randn(size, self.encoder.width, generator=random, device=self.hardware.device)
+            with self.hardware.autocast():
+                return euler(self.network, x_0, steps or self.recipe.sampler_steps).cpu().numpy()
+
+        return self.encoder.decode({"points": np.concatenate(self.hardware.map_chunks(solve, rows, seed))})
 
     def to_bundle(self) -> Bundle:
         return Bundle(asdict(self.recipe), weights_of(self.network))

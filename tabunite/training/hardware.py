@@ -1,14 +1,18 @@
 """Where tensors live, and at what precision their matrix products run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
+import numpy as np
 import torch
 
 from tabunite.errors import TabUniteError, unknown_name
+
+T = TypeVar("T")
 
 PRECISIONS = {"bfloat16": torch.bfloat16, "float32": torch.float32}
 
@@ -56,6 +60,21 @@ class Hardware:
         """Sampling batches: small enough for a CPU's cache, or large enough to fill a GPU."""
         size = 65_536 if self.device.type == "cuda" else 1_024
         return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+    def map_chunks(self, work: Callable[[int, torch.Generator], T], rows: int, seed: int) -> list[T]:
+        """`work(size, random)` for each chunk, without gradients.
+
+        On a CPU each core takes whole chunks: these tensors are too small to be worth splitting between cores.
+        """
+        sizes = [chunk.stop - chunk.start for chunk in self.chunks(rows)]
+        seeds = np.random.SeedSequence(seed).generate_state(len(sizes), np.uint64).tolist()
+        threads = torch.get_num_threads()
+        workers = threads if self.device.type == "cpu" else 1
+        try:
+            with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                return list(pool.map(torch.no_grad()(work), sizes, map(self.random, seeds)))
+        finally:
+            torch.set_num_threads(threads)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

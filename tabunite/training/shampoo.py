@@ -16,7 +16,7 @@ _STEP_SIZE = 0.2  # root mean square of an update at rate 1, about what Adam tak
 _DAMPING = 1e-3
 _LONGEST_SIDE = 1024  # a longer side is only scaled, not whitened: its root would cost more than the step
 _OBSERVE_EVERY = 4
-_LONGEST_REUSE = 100
+_LONGEST_REUSE = 160
 
 
 class _Side:

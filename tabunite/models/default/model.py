@@ -14,7 +14,7 @@ from tabunite.encoding.states import StateEncoder
 from tabunite.models.base import Generator
 from tabunite.models.default.calibration import GAINS, Calibration
 from tabunite.models.default.fitting import fit_network
-from tabunite.models.default.guessing import fill
+from tabunite.models.default.guessing import blank_given, fill
 from tabunite.models.default.network import Network
 from tabunite.models.default.recipe import Recipe, recipe_for
 from tabunite.models.default.sampler import Sampler
@@ -39,7 +39,8 @@ class StateFlow(Generator):
         deadline = time.monotonic() + (options.max_seconds or np.inf)
         hardware = Hardware.choose(options.device)
         recipe = override(
-            recipe_for(options.effort, len(arrays["indices"]), sum(encoder.sizes)), options.settings
+            recipe_for(options.effort, len(arrays["indices"]), sum(encoder.sizes), len(encoder.curves)),
+            options.settings,
         )
         space = Space.fit(encoder, arrays["indices"], hardware.device)
         capped = replace(options, max_seconds=options.max_seconds and options.max_seconds * _TRAINING_SHARE)
@@ -60,24 +61,22 @@ class StateFlow(Generator):
         self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
     ) -> pd.DataFrame:
         encoder, sampler, hardware = self.encoder, self.sampler, self.sampler.hardware
-        random = hardware.random(seed)
         steering = Steering(encoder, sampler, where) if where else None
         bias = torch.from_numpy(self.calibration.bias).float().to(hardware.device)[:, None]
-        indices = np.empty((len(encoder.sizes), rows), np.int32)
-        levels = np.empty((len(encoder.curves), rows))
-        has_score = np.zeros(levels.shape, bool)
-        for chunk in hardware.chunks(rows):
-            size = chunk.stop - chunk.start
+
+        def draw(size: int, random: torch.Generator) -> list[np.ndarray]:
             given = steering.draw(size, random) if steering else None
             states, scores = sampler.draw(size, random, steps or sampler.recipe.sampler_steps, bias, given)
-            if given:
-                states, scores = (
-                    given.indices.where(given.has_index, states),
-                    given.scores.where(given.has_score, scores),
-                )
-                has_score[:, chunk] = given.has_score.cpu().numpy()
-            indices[:, chunk] = states.cpu().numpy()
-            levels[:, chunk] = torch.special.ndtr(scores.double()).cpu().numpy()
+            cells = given or blank_given(sampler.space, size)
+            states, scores = (
+                cells.indices.where(cells.has_index, states),
+                cells.scores.where(cells.has_score, scores),
+            )
+            return [
+                part.cpu().numpy() for part in (states, torch.special.ndtr(scores.double()), cells.has_score)
+            ]
+
+        indices, levels, has_score = map(np.hstack, zip(*hardware.map_chunks(draw, rows, seed), strict=True))
         for slot, link in enumerate(encoder.links, len(encoder.discrete)):
             indices[slot, has_score[list(encoder.curves).index(link.column)]] = (
                 0  # a given cell copies no other

@@ -39,18 +39,19 @@ class _Effort:
 
 _EFFORTS = {
     "quick": _Effort(96, 2, 50, 2_000_000, 10, 0.3, 0.15),
-    "normal": _Effort(128, 3, 150, 7_000_000, 14, 0.3, 0.4),
-    "high": _Effort(192, 4, 400, 24_000_000, 32, 0.7, 1.2),
+    "normal": _Effort(128, 3, 125, 7_000_000, 14, 0.3, 0.4),
+    "high": _Effort(192, 4, 380, 24_000_000, 32, 0.7, 1.2),
     "paper": _Effort(512, 4, 3_000, 100_000_000, 50, 0.7, 2.0),
 }
 
 
-def recipe_for(effort: str, rows: int, states: int) -> Recipe:
+def recipe_for(effort: str, rows: int, states: int, continuous: int) -> Recipe:
     level = _EFFORTS[effort]
     # Past a thousand states a row costs in proportion to them, so fewer rows are seen, in smaller batches.
     thrift = min(_USUAL_STATES / max(states, 1), 1)
     batch = 256 if rows < 2_000 or thrift < 0.3 else 512 if rows < 8_000 or thrift < 1 else 1_024
-    rows_seen = min(level.passes * rows, level.most_rows_seen * thrift)
+    passes = level.passes * min(0.75 + 0.04 * continuous, 1.5)  # continuous slots take longer to learn
+    rows_seen = min(passes * rows, level.most_rows_seen * thrift)
     learning_rate = _RATE_TIMES_WIDTH / level.width
     return Recipe(
         level.width,
