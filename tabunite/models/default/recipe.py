@@ -38,10 +38,10 @@ class _Effort:
 
 
 _EFFORTS = {
-    "quick": _Effort(96, 2, 50, 2_000_000, 10, 0.3, 0.15),
-    "normal": _Effort(128, 3, 125, 7_000_000, 14, 0.3, 0.4),
-    "high": _Effort(192, 4, 380, 24_000_000, 32, 0.7, 1.2),
-    "paper": _Effort(512, 4, 3_000, 100_000_000, 50, 0.7, 2.0),
+    "quick": _Effort(96, 2, 50, 2_000_000, 9, 0.3, 0.15),
+    "normal": _Effort(128, 3, 125, 7_000_000, 11, 0.3, 0.33),
+    "high": _Effort(192, 4, 320, 24_000_000, 24, 0.7, 1.2),
+    "paper": _Effort(512, 4, 3_000, 100_000_000, 40, 0.7, 2.0),
 }
 
 
@@ -50,7 +50,9 @@ def recipe_for(effort: str, rows: int, states: int, continuous: int) -> Recipe:
     # Past a thousand states a row costs in proportion to them, so fewer rows are seen, in smaller batches.
     thrift = min(_USUAL_STATES / max(states, 1), 1)
     batch = 256 if rows < 2_000 or thrift < 0.3 else 512 if rows < 8_000 or thrift < 1 else 1_024
-    passes = level.passes * min(0.75 + 0.04 * continuous, 1.5)  # continuous slots take longer to learn
+    # Continuous slots take longer to learn than states do, and more steps to solve.
+    smoothness = min(continuous / 12, 1)
+    passes = level.passes * (0.7 + 0.8 * smoothness)
     rows_seen = min(passes * rows, level.most_rows_seen * thrift)
     learning_rate = _RATE_TIMES_WIDTH / level.width
     return Recipe(
@@ -61,7 +63,7 @@ def recipe_for(effort: str, rows: int, states: int, continuous: int) -> Recipe:
         learning_rate=learning_rate,
         weight_decay=min(batch / (learning_rate * _MEMORY_PASSES * rows), 2.0),
         tolerance=0.02 * min(rows / 30_000, 1) ** 0.5,  # a row counts for more in a small table
-        sampler_steps=level.sampler_steps,
+        sampler_steps=round(level.sampler_steps * (1 + 0.7 * smoothness)),
         noise=level.noise,
         calibration_rows=int(level.calibration_share * min(max(rows, 8_000), 100_000 * thrift)),
     )
