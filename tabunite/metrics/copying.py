@@ -58,7 +58,13 @@ def score_near_copies(tables: Tables, scores: Scores, rng: np.random.Generator) 
 
     def is_near_copy(points: Points, *skipped: np.ndarray) -> np.ndarray:
         nearest = neighbours.find(points, *skipped)
-        return nearest.cost <= NEAR_COPY_RATIO * neighbours.find(points, nearest.row, *skipped).cost
+        second = neighbours.find(points, nearest.row, *skipped)
+        # Where the labels are a key, such as day and hour, any honest row shares them with just one real row.
+        gap, second_gap = (
+            np.abs(points.numbers - space.place(tables.train, found.row).numbers).sum(axis=1)
+            for found in (nearest, second)
+        )
+        return (nearest.cost <= NEAR_COPY_RATIO * second.cost) & (gap <= NEAR_COPY_RATIO * second_gap)
 
     if tables.holdout is None:
         asked = choose(len(tables.train), limit, rng)

@@ -21,6 +21,7 @@ VALIDATION_PARTS = 9
 UTILITY_CELLS = 2_000_000
 CLASSES = 20
 LOG_CLIP = (1, 20_000)
+_HISTOGRAM_CACHE = {"max_cached_hist_node": 1_024}  # by default a deep tree keeps gigabytes of them
 
 
 def prediction_task(
@@ -106,7 +107,7 @@ def _grid(
     binned = xgboost.QuantileDMatrix(matrix, truth)
     for weight, depth, gamma in product(MIN_CHILD_WEIGHTS, DEPTHS, GAMMAS):
         settings = {"min_child_weight": weight, "max_depth": depth, "gamma": gamma}
-        forest = xgboost.train(task | settings, binned, max(TREES))
+        forest = xgboost.train(task | settings | _HISTOGRAM_CACHE, binned, max(TREES))
         for trees in TREES:
             yield forest, trees, settings
 

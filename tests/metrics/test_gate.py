@@ -108,3 +108,16 @@ def test_an_untested_check_says_so():
 def test_the_gate_imports_nothing_heavy():
     program = "import sys, tabunite.metrics.gate, tabunite.cli.evaluate; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_labels_that_form_a_key_do_not_make_honest_rows_near_copies():
+    rng = np.random.default_rng(0)
+    keys = pd.MultiIndex.from_product([range(60), range(40)], names=["shop", "week"]).to_frame(index=False)
+    real, fresh = (keys.assign(**{name: rng.normal(size=len(keys)) for name in "abcd"}) for _ in range(2))
+    noisy = real.assign(**{name: real[name] + rng.normal(0, 0.03, len(real)) for name in "abcd"})
+    kinds = {"shop": "category", "week": "category"}
+    honest, copy = (
+        score(real, each, kinds=kinds, only=["near_copy_share"]).metrics for each in (fresh, noisy)
+    )
+    assert all(check.passed for check in check_gate(honest))
+    assert not all(check.passed for check in check_gate(copy))
