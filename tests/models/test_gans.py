@@ -9,7 +9,7 @@ from tabunite.models.gan.corruption import Corruption
 from tabunite.models.gan.ctgan import RowsByCondition
 from tabunite.models.gan.game import Session, wasserstein_loss
 from tabunite.models.gan.medgan import AveragingDiscriminator
-from tabunite.models.gan.space import RealPoints, Space
+from tabunite.models.gan.space import RealPoints, Space, Standardise
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import MODELS
 from tabunite.policy import SAFE
@@ -197,3 +197,14 @@ def test_a_time_cap_covers_every_phase(table):
 def test_a_bad_setting_is_named(model, settings, cause, table):
     with pytest.raises(TabUniteError, match=cause):
         fit(model, table, **settings)
+
+
+def test_a_critic_can_tell_apart_the_bulk_of_a_long_tailed_column(table):
+    tailed = table.assign(size=np.random.default_rng(0).lognormal(0, 2, len(table)))
+    encoder = MinMaxEncoder.fit(tailed, SAFE)
+    real = RealPoints(Space(encoder), encoder.encode(tailed))
+    points = real[torch.arange(len(real))]
+    seen = Standardise(real)(points)
+    assert len(seen[:, 0].bfloat16().unique()) > 1.5 * len(points[:, 0].bfloat16().unique())
+    assert seen[:, 0].std() == pytest.approx(1, abs=0.01)
+    assert torch.equal(seen[:, real.space.scalars :], points[:, real.space.scalars :])

@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import Space
+from tabunite.models.gan.space import Space, Standardise
 from tabunite.training.loop import Schedule
 
 _TEMPERATURE = 0.66
-_NUMBER_NOISE = 0.02  # 0.01 of a column's range, so that point masses do not give real rows away
+_NUMBER_NOISE = 0.05  # deviations, so that point masses do not give real rows away
 _SUMMARY = 16  # features of the drawn labels that the numbers are conditioned on
 _CERTAIN = 50.0  # a logit that no Gumbel draw overturns
 _FAIR_SURPRISE = 0.3  # the auxiliary classifier asks no more of a row than this cross-entropy
@@ -115,6 +115,9 @@ class ClassGame(Game):
     def __init__(self, maker: SelfConditionedMaker, session: Session) -> None:
         super().__init__(maker, session)
         maker.shares.copy_(self.real.mean()[maker.is_class])
+        self.standardise = Standardise(self.real)
+        with torch.no_grad():
+            maker.output.bias.copy_(self.standardise.centre.clamp(-0.99, 0.99).atanh())
         self.critic = Judge(self.space, self.recipe.width, 1)
         self.classifier = None
         if len(maker.shares):
@@ -148,11 +151,11 @@ class ClassGame(Game):
 
     def _noisy(self, points: Tensor) -> Tensor:
         noise = _NUMBER_NOISE * torch.randn(len(points), self.space.scalars, device=points.device)
-        return points + functional.pad(noise, (0, self.space.width - self.space.scalars))
+        return self.standardise(points) + functional.pad(noise, (0, self.space.width - self.space.scalars))
 
     def _class_surprise(self, points: Tensor) -> Tensor:
         assert self.classifier is not None
-        guesses = self.classifier(points.masked_fill(self.maker.is_class, 0))
+        guesses = self.classifier(self.standardise(points).masked_fill(self.maker.is_class, 0))
         return functional.cross_entropy(guesses, points[:, self.maker.is_class].detach(), reduction="none")
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, surprise
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import Space
+from tabunite.models.gan.space import Space, Standardise
 from tabunite.training.loop import Schedule
 
 _TEMPERATURE = 0.2
@@ -67,7 +67,7 @@ class LatentGame(Game):
         session.pretrain(
             autoencoder.to(session.hardware.device), loss_of, schedule, recipe.pretraining_learning_rate
         )
-        self.critic = AveragingDiscriminator(space.width, recipe.width)
+        self.critic = nn.Sequential(Standardise(self.real), AveragingDiscriminator(space.width, recipe.width))
 
     def critic_loss(self, rows: Tensor) -> Tensor:
         with torch.no_grad():

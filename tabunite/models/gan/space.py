@@ -11,6 +11,8 @@ from tabunite.bundle import Arrays
 from tabunite.encoding.slots import SlotEncoder
 from tabunite.errors import unknown_name
 
+_LEAST_SPREAD = 0.02  # a scalar that hardly varies must not outweigh the others
+
 
 class Space(nn.Module):
     starts: Tensor  # where in a point each choice begins
@@ -94,6 +96,27 @@ class RealPoints:
         means = torch.bincount(self.hot.flatten(), minlength=self.space.width) / len(self)
         means[: self.space.scalars] = self.scalars.mean(dim=0)
         return means
+
+
+class Standardise(nn.Module):
+    """Gives the scalars of real points mean 0 and deviation 1.
+
+    A long tail squeezes most of a min-max scaled column against -1. Read as it is, and the more so in
+    bfloat16, it looks constant to a network.
+    """
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, real: RealPoints) -> None:
+        super().__init__()
+        options, centre = (0, real.space.width - real.space.scalars), real.scalars.mean(dim=0)
+        spread = (real.scalars - centre).square().mean(dim=0).sqrt()
+        self.register_buffer("centre", functional.pad(centre, options))
+        self.register_buffer("scale", functional.pad(spread.clamp(min=_LEAST_SPREAD), options, value=1.0))
+
+    def forward(self, points: Tensor) -> Tensor:
+        return (points - self.centre) / self.scale
 
 
 def _with_gumbel_noise(logits: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, surprise
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import Space
+from tabunite.models.gan.space import RealPoints, Space, Standardise
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ class DeconvolutionalMaker(Maker):
 class ConvolutionalJudge(nn.Module):
     """The shape of both the discriminator and the classifier."""
 
-    def __init__(self, space: Space, width: int) -> None:
+    def __init__(self, real: RealPoints, width: int) -> None:
         super().__init__()
-        levels = _levels(space, width)
-        self.side = levels[0][0]
+        levels = _levels(real.space, width)
+        self.side, self.standardise = levels[0][0], Standardise(real)
         self.layers = nn.Sequential()
         for (_, inputs), (_, outputs) in pairwise(levels):
             shrinking = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1)
@@ -60,8 +60,8 @@ class ConvolutionalJudge(nn.Module):
 
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, and the features that they are read from."""
-        image = functional.pad(points, (0, self.side**2 - points.shape[1])).view(-1, 1, self.side, self.side)
-        features = self.layers(image).flatten(1)
+        cells = functional.pad(self.standardise(points), (0, self.side**2 - points.shape[1]))
+        features = self.layers(cells.view(-1, 1, self.side, self.side)).flatten(1)
         return self.output(features)[:, 0].float(), features.float()
 
 
@@ -71,9 +71,7 @@ class TableGame(Game):
         cells = self.space.encoder.scalars
         (label,) = self.space.label(self.recipe.label, cells) or cells[:1]
         self.label_cell, self.is_label = cells.index(label), self.space.places(label)
-        self.discriminator, self.classifier = (
-            ConvolutionalJudge(self.space, self.recipe.width) for _ in "dc"
-        )
+        self.discriminator, self.classifier = (ConvolutionalJudge(self.real, self.recipe.width) for _ in "dc")
         self.critic = nn.ModuleList([self.discriminator, self.classifier])
         with torch.no_grad():
             maker.offsets.copy_(self.real.mean().clamp(-0.99, 0.99).atanh())
@@ -81,14 +79,14 @@ class TableGame(Game):
     def critic_loss(self, rows: Tensor) -> Tensor:
         real = self.real[rows]
         with torch.no_grad():
-            fake = self.maker.draw(len(rows)).tanh()
+            fake = self.maker.draw(len(rows)).float().tanh()
         # In one batch, or batch normalisation would hide a shift between the two.
         on_real, on_fake = self.discriminator(torch.cat([real, fake]))[0].chunk(2)
         self.classifier.train()
         return surprise(on_real, is_real=True) + surprise(on_fake, is_real=False) + self._label_error(real)
 
     def generator_loss(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        fake = self.maker.draw(len(rows)).tanh()
+        fake = self.maker.draw(len(rows)).float().tanh()
         logits, features = self.discriminator(torch.cat([self.real[rows], fake]))
         fooling = surprise(logits[len(rows) :], is_real=True)
         self.classifier.eval()
@@ -125,7 +123,7 @@ class TableGAN(Gan):
         "steps": 1000,
         "batch": 128,
         "width": 32,
-        "learning_rate": 4e-3,
-        "critic_learning_rate": 2e-3,
+        "learning_rate": 1e-3,
+        "critic_learning_rate": 1e-3,
         "decay": 0.5,
     }

@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.models.gan.corruption import SCHEMES, Corruption
@@ -21,13 +20,12 @@ from tabunite.models.gan.cwgan import CWGAN
 from tabunite.models.gan.game import Penalty, Session
 from tabunite.models.gan.medgan import MedGAN
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import RealPoints
+from tabunite.models.gan.space import RealPoints, Standardise
 from tabunite.models.gan.tablegan import TableGAN
 from tabunite.training.loop import Schedule
 
 _PAPER_EPOCHS, _PAPER_BATCH = 300, 100
 _STEPS = {"quick": 600, "normal": 3_000, "high": 12_000}
-_LEAST_SPREAD = 0.02  # a scalar that hardly varies must not rule the loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +44,10 @@ class VsaRecipe:
 class Autoencoder(nn.Module):
     """Two layers in, two out. Scalars are standardised inside, so that each column counts alike."""
 
-    centre: Tensor
-    scale: Tensor
-
     def __init__(self, real: RealPoints, width: int) -> None:
         super().__init__()
         space = self.space = real.space
-        options = (0, space.width - space.scalars)
-        spread = (real.scalars - real.scalars.mean(dim=0)).square().mean(dim=0).sqrt()
-        self.register_buffer("centre", functional.pad(real.scalars.mean(dim=0), options))
-        self.register_buffer("scale", functional.pad(spread.clamp(min=_LEAST_SPREAD), options, value=1.0))
+        self.standardise = Standardise(real)
         self.encoder = nn.Sequential(
             nn.Linear(space.width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
@@ -63,8 +55,8 @@ class Autoencoder(nn.Module):
 
     def forward(self, corrupted: Tensor, points: Tensor) -> Tensor:
         """The loss of restoring `points` from `corrupted`."""
-        output = self.decoder(self.encoder((corrupted - self.centre) / self.scale))
-        return self.space.reconstruction_loss(output, (points - self.centre) / self.scale)
+        output = self.decoder(self.encoder(self.standardise(corrupted)))
+        return self.space.reconstruction_loss(output, self.standardise(points))
 
 
 class ReconstructionPenalty:
@@ -123,8 +115,8 @@ class VsaTableGAN(WithVSA, TableGAN):
 
 
 class VsaMedGAN(WithVSA, MedGAN):
-    weight = 0.2
+    weight = 1.0
 
 
 class VsaCWGAN(WithVSA, CWGAN):
-    weight = 0.03
+    weight = 0.2
