@@ -64,7 +64,7 @@ class Hardware:
     def map_chunks(self, work: Callable[[int, torch.Generator], T], rows: int, seed: int) -> list[T]:
         """`work(size, random)` for each chunk, without gradients.
 
-        On a CPU each core takes whole chunks: these tensors are too small to be worth splitting between cores.
+        On a CPU each core takes whole chunks: these tensors are too small to split between cores.
         """
         sizes = [chunk.stop - chunk.start for chunk in self.chunks(rows)]
         seeds = np.random.SeedSequence(seed).generate_state(len(sizes), np.uint64).tolist()

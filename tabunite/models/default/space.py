@@ -106,7 +106,7 @@ class Space:
         return self._weigh_codes(self.one_hot(indices))
 
     def own_logits(self, x_t: Tensor, t: Tensor) -> Tensor:
-        """log prior_k - |x_t - t C_k|^2 / 2 (1 - t)^2, which needs float32: the terms reach 10^5 and cancel."""
+        """log prior_k - |x_t - t C_k|^2 / 2 (1 - t)^2, in float32 because its large terms cancel."""
         precision = (1 - t) ** -2
         terms = [
             precision * t * x_t,

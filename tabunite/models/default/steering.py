@@ -71,7 +71,7 @@ class Steering:
         self._cuts = sorted(cuts, key=lambda cut: float(self._options(cut, nothing, is_first=True)[0].sum()))
 
     def _options(self, cut: _Cut, given: Given, is_first: bool) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The chance of each allowed state, then of each interval; and the rest's Gaussian and intervals in it."""
+        """The chance of each allowed state and interval; the rest's Gaussian; the intervals' ends in it."""
         encoder, space, rows = self._encoder, self._sampler.space, given.indices.shape[1]
         chances = torch.ones(1, rows, device=space.device)
         if cut.name in encoder.discrete:
