@@ -38,7 +38,7 @@ class Bundle:
 
     def save(self, path: Path) -> None:
         arrays = {key: np.require(array, requirements="C") for key, array in self.arrays.items()}
-        # One header entry: safetensors writes several in a random order, and equal state must give equal bytes.
+        # One header entry: safetensors shuffles several, and equal state must give equal bytes.
         header = json.dumps({"format": FORMAT_VERSION, "sha256": self._digest(), "meta": self.meta})
         with atomic_path(path) as partial:
             partial.write_bytes(save(arrays, metadata={"tabunite": header}))

@@ -53,7 +53,7 @@ def _given_cells(encoder: StateEncoder, table: pd.DataFrame, device: torch.devic
 
 
 def fill(encoder: StateEncoder, sampler: Sampler, table: pd.DataFrame) -> pd.DataFrame:
-    """The likeliest label and the expected number, which make the fewest misses and the least squared error."""
+    """The likeliest label and the expected number, for the fewest misses and least squared error."""
     space, filled = sampler.space, table.copy()
     given = _given_cells(encoder, table, space.device)
     every = space.softmax(sampler.from_given_alone(given).logits).double().cpu().numpy()

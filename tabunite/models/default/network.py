@@ -19,7 +19,7 @@ _SCORE_GAIN = 3  # a number's score is one feature among its many sines, and the
 
 @dataclass(frozen=True)
 class Given:
-    """Clean cells for the first rows of a batch: state indices, normal scores, and which of each are given."""
+    """Clean cells for the first rows of a batch: state indices, normal scores, and which are given."""
 
     indices: Tensor
     scores: Tensor

@@ -1,4 +1,4 @@
-"""From noise to rows: two-step Adams-Bashforth along the flow, renewing a little of the noise at each step."""
+"""From noise to rows: two-step Adams-Bashforth along the flow, renewing some noise at each step."""
 
 from dataclasses import dataclass
 
