@@ -17,7 +17,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 # The other tools that the benchmarks run beside ours, each in an environment of its own.
-peers: .peers/argn/ready .peers/synthcity/ready
+peers: .peers/argn/ready .peers/ctgan/ready .peers/synthcity/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

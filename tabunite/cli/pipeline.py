@@ -31,7 +31,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _add_suite_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--suite", metavar="NAME", help="default, uci, yardsticks, census, or the path of a suite file")
+    add("--suite", metavar="NAME", help="default, uci, yardsticks, census, vsa, or the path of a suite file")
     add("--dataset", dest="datasets", action="append", metavar="D", help="a data set; may be repeated")
     add("--model", dest="models", action="append", metavar="M", help="a model; may be repeated")
     add("--effort", metavar="E", help="quick, normal, high or paper")
