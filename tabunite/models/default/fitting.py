@@ -78,7 +78,7 @@ def fit_network(
     checks = [batches.noisy(rows, 0) for rows in repeated.split(1_024)]
 
     def loss_on(network: Network, batch: Batch) -> Tensor:
-        return _loss(space, network(space, hardware.dtype, batch.x_t, batch.t, batch.given), batch)
+        return _loss(space, network(space, hardware, batch.x_t, batch.t, batch.given), batch)
 
     network = Network(space, recipe).to(hardware.device)
     stop = HeldOutStop(

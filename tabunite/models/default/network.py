@@ -10,6 +10,7 @@ from torch.nn.functional import hardtanh, silu
 
 from tabunite.models.default.recipe import Recipe
 from tabunite.models.default.space import Space
+from tabunite.training.hardware import Hardware
 
 _TIME_FEATURES = 8
 _GATE_LIMIT = 4.0  # each block squares its input, so without a limit one odd row overflows
@@ -82,14 +83,16 @@ class Network(nn.Module):
         self.write = _Layer(recipe.width, states + 2 * scores, 0.0)
 
     def forward(
-        self, space: Space, dtype: torch.dtype, x_t: Tensor, t: Tensor, given: Given | None = None
+        self, space: Space, hardware: Hardware, x_t: Tensor, t: Tensor, given: Given | None = None
     ) -> Posterior:
         noisy_codes, noisy_scores = x_t.split([space.width, space.continuous])
         own = space.own_logits(noisy_codes, t)
         variance = t * t + (1 - t) ** 2
         own_mean, own_deviation = noisy_scores * (t / variance), (1 - t) * variance.rsqrt()
-        features = self._features(space, dtype, space.softmax(own), own_mean, own_deviation, t, given)
-        with torch.autocast(x_t.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        features = self._features(
+            space, hardware.dtype, space.softmax(own), own_mean, own_deviation, t, given
+        )
+        with hardware.autocast():
             output = self.write(self.blocks(self.read(features)))
         learned, shift, sharpness = output.split([len(own), space.continuous, space.continuous])
         sharpness = _SHARPNESS_LIMIT * (sharpness.float() / (2 * _SHARPNESS_LIMIT)).tanh()

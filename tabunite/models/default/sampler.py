@@ -26,7 +26,7 @@ class Sampler:
 
     def posterior(self, x_t: Tensor, time: float, given: Given | None) -> Posterior:
         t = torch.full((1, x_t.shape[1]), time, device=x_t.device)
-        return self.network(self.space, self.hardware.dtype, x_t, t, given)
+        return self.network(self.space, self.hardware, x_t, t, given)
 
     def from_given_alone(self, given: Given) -> Posterior:
         """At t = 0 the noisy row says nothing, so this is each slot's distribution given the given cells."""
