@@ -28,6 +28,6 @@ peers: .peers/argn/ready .peers/ctgan/ready .peers/synthcity/ready
 .peers/ctgan/ready: benchmarks/peers/ctgan_setup.sh
 	sh $<
 
-.peers/%/ready: tabunite/outside/peers.py | .venv/ready
+.peers/%/ready: tabunite/bench/external/peers.py | .venv/ready
 	TABUNITE_PEERS=.peers $(BIN)/tabunite setup $*
 	touch $@

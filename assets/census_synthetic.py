@@ -2,8 +2,8 @@ import dagster as dg
 
 from assets.common import Bench, result, stage_asset
 from assets.metadata import describe_table
+from tabunite.bench import chain
 from tabunite.datasets.catalog import Dataset
-from tabunite.store import chain
 
 
 def derived_asset(dataset: Dataset) -> dg.AssetsDefinition:

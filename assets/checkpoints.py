@@ -2,8 +2,8 @@ import dagster as dg
 
 from assets.common import ON_GPU_QUEUE, Bench, result, stage_asset
 from assets.metadata import loss_curve
-from tabunite.store import chain
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.suite import Suite
 
 
 def checkpoint_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:

@@ -8,13 +8,13 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from assets.pipes import launch
-from tabunite.store import chain
-from tabunite.store.artifacts import Artifact
-from tabunite.store.cache import Step, Store
-from tabunite.store.fingerprints import Code, fingerprint
-from tabunite.store.home import IN_USE, Home
-from tabunite.store.names import identifier
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.cache.artifacts import Artifact
+from tabunite.bench.cache.fingerprints import Code, fingerprint
+from tabunite.bench.cache.home import IN_USE, Home
+from tabunite.bench.cache.store import Step, Store
+from tabunite.bench.names import identifier
+from tabunite.bench.suite import Suite
 
 SCHEDULED = "scheduled"  # the tag of a run that the schedule started, and the lock that it shares
 ON_GPU_QUEUE = {"dagster-celery/queue": "gpu"}

@@ -1,7 +1,7 @@
 import dagster as dg
 
 from assets.common import Bench, result, stage_asset
-from tabunite.store.cache import Step
+from tabunite.bench.cache.store import Step
 
 
 def encoded_asset(step: Step) -> dg.AssetsDefinition:

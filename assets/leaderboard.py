@@ -4,10 +4,10 @@ import dagster as dg
 
 from assets.common import Bench
 from assets.metadata import table
-from tabunite.store import database
-from tabunite.store.fingerprints import fingerprint
-from tabunite.store.leaderboard import boards
-from tabunite.store.suite import Suite
+from tabunite.bench.cache.fingerprints import fingerprint
+from tabunite.bench.results import database
+from tabunite.bench.results.leaderboard import boards
+from tabunite.bench.suite import Suite
 
 
 def leaderboard_asset(suite: Suite, metrics: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:

@@ -4,11 +4,12 @@ from statistics import fmean
 import dagster as dg
 
 from assets.common import Bench, key_of, result, stage_asset
+from tabunite.bench import chain
+from tabunite.bench.cache.home import Home
+from tabunite.bench.results import history
+from tabunite.bench.results.regressions import compare_with_earlier
+from tabunite.bench.suite import Suite
 from tabunite.metrics.gate import CHECKS
-from tabunite.store import chain, history
-from tabunite.store.drops import compare_with_earlier
-from tabunite.store.home import Home
-from tabunite.store.suite import Suite
 
 _NO_DROP = "no_drop"
 

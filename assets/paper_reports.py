@@ -4,10 +4,11 @@ import dagster as dg
 
 from assets.common import Bench, result
 from assets.metadata import picture, table
-from tabunite.paper.gathering import report_step
-from tabunite.paper.specs import SPECS
-from tabunite.store import chain, database, views
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.papers.gathering import report_step
+from tabunite.bench.papers.specs import SPECS
+from tabunite.bench.results import database, views
+from tabunite.bench.suite import Suite
 
 
 def paper_report_asset(

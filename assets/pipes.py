@@ -12,8 +12,8 @@ from typing import Any
 
 import dagster as dg
 
+from tabunite.bench.launching import PROJECT
 from tabunite.errors import TabUniteError
-from tabunite.store.launching import PROJECT
 
 _LOGGED_LINES = 40
 

@@ -1,8 +1,8 @@
 import dagster as dg
 
 from assets.common import Bench, result, stage_asset
+from tabunite.bench import chain
 from tabunite.datasets.catalog import Dataset
-from tabunite.store import chain
 
 
 def raw_asset(dataset: Dataset) -> dg.AssetsDefinition:

@@ -1,9 +1,9 @@
 import dagster as dg
 
 from assets.common import Bench, result, stage_asset
-from tabunite.store import chain
-from tabunite.store.stages.filenames import REPORT
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.steps.filenames import REPORT
+from tabunite.bench.suite import Suite
 
 
 def report_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:

@@ -2,9 +2,10 @@ import dagster as dg
 
 from assets.common import ON_GPU_QUEUE, Bench, result, stage_asset
 from assets.metadata import describe_table
-from tabunite.store import chain, views
-from tabunite.store.stages.filenames import SAMPLE
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.results import views
+from tabunite.bench.steps.filenames import SAMPLE
+from tabunite.bench.suite import Suite
 
 
 def samples_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinition:

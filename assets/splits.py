@@ -2,9 +2,10 @@ import dagster as dg
 
 from assets.common import Bench, result, stage_asset
 from assets.metadata import describe_table
+from tabunite.bench import chain
+from tabunite.bench.results import views
+from tabunite.bench.steps.filenames import TEST, TRAIN
 from tabunite.datasets.catalog import Dataset
-from tabunite.store import chain, views
-from tabunite.store.stages.filenames import TEST, TRAIN
 
 
 def split_asset(dataset: Dataset) -> dg.AssetsDefinition:

@@ -4,13 +4,13 @@ import dagster as dg
 
 from assets.common import Bench
 from assets.metadata import table
-from tabunite.paper.markdown import escape, markdown_table
-from tabunite.paper.vsa_tables import TABLES, build_table
-from tabunite.store import chain
-from tabunite.store.fingerprints import fingerprint
-from tabunite.store.history import read_scores
-from tabunite.store.home import write_text
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.cache.fingerprints import fingerprint
+from tabunite.bench.cache.home import write_text
+from tabunite.bench.papers.markdown import escape, markdown_table
+from tabunite.bench.papers.vsa_tables import TABLES, build_table
+from tabunite.bench.results.history import read_scores
+from tabunite.bench.suite import Suite
 
 
 def vsa_table_asset(

@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 from census import FULL_ROWS, write_stand_in
 from measuring import in_fresh_process, markdown_row, peak_memory_gb
 
+from tabunite.bench.cache.home import Home
+from tabunite.bench.launching import choose
+from tabunite.bench.results import database
 from tabunite.datasets.catalog import DATASETS
 from tabunite.datasets.census import RAW_FILE
 from tabunite.datasets.sources import Source
-from tabunite.store import database
-from tabunite.store.home import Home
-from tabunite.store.launching import choose
 
 _STAGES = ("raw", "derived", "split", "encoded", "checkpoint", "samples", "metrics")
 

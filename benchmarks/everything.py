@@ -24,15 +24,15 @@ import numpy as np
 from measuring import markdown_row, timed
 
 from tabunite import Synthesizer, evaluate, read_table, write_table
+from tabunite.bench.cache.home import Home
+from tabunite.bench.results import database
 from tabunite.metrics.alignment import align
 from tabunite.metrics.names import ALL_METRICS
 from tabunite.metrics.scoring import score_tables
 from tabunite.models.registry import MODELS
-from tabunite.policy import get_policy
+from tabunite.privacy.policy import get_policy
 from tabunite.report.html import write_report
-from tabunite.store import database
-from tabunite.store.home import Home
-from tabunite.table.prepare import make_plan
+from tabunite.schema.fitting import fit_schema
 
 _STEPS = 50
 # A child's peak memory starts from its parent's, so a small process stands between this one and a command.
@@ -81,7 +81,7 @@ class Trial:
     def python(self) -> None:
         real = self.call("read", partial(read_table, self.folder / "real.csv"))
         holdout, gappy = read_table(self.folder / "holdout.csv"), read_table(self.folder / "gappy.csv")
-        self.call("inspect", partial(make_plan, real, get_policy("safe")))
+        self.call("inspect", partial(fit_schema, real, get_policy("safe")))
         model = self.call("fit", partial(Synthesizer(effort="quick").fit, real))
         fake = self.call("sample", partial(model.sample, seed=0))
         self.call("where", partial(model.sample, seed=0, where=dict([self.where.split("=")])))

@@ -17,9 +17,9 @@ from plain_loop import PlainLoop
 from tabunite.datasets.catalog import get_dataset
 from tabunite.datasets.loading import load_split
 from tabunite.encoding.unified import AnalogBitsEncoder
-from tabunite.models.paper_flow import PaperFlow
-from tabunite.policy import get_policy
-from tabunite.table.prepare import prepare
+from tabunite.models.paper.flow import PaperFlow
+from tabunite.privacy.policy import get_policy
+from tabunite.schema.fitting import prepare
 from tabunite.training.hardware import PRECISIONS, Hardware
 from tabunite.training.options import TrainOptions
 

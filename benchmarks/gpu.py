@@ -19,8 +19,8 @@ from tabunite import Synthesizer
 from tabunite.datasets.catalog import get_dataset
 from tabunite.datasets.loading import load_split
 from tabunite.metrics.scoring import score
-from tabunite.models.paper_mlp import PaperMLP
-from tabunite.models.paper_model import Recipe
+from tabunite.models.paper.mlp import PaperMLP
+from tabunite.models.paper.model import Recipe
 from tabunite.training.hardware import Hardware
 
 _MODELS = ("tabunite", "i2bflow", "dicflow", "ctgan", "vsa-ctgan")

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
-from tabunite.store.ledgers import peak_memory_mb
+from tabunite.bench.cache.ledgers import peak_memory_mb
 
 T = TypeVar("T")
 

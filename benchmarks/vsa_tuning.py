@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from tabunite.bench.chain import task
 from tabunite.datasets.catalog import get_dataset
 from tabunite.datasets.loading import load_split
 from tabunite.encoding.slots import MinMaxEncoder
@@ -22,11 +23,10 @@ from tabunite.models.gan.game import Session
 from tabunite.models.gan.space import RealPoints, Space
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import get_model
-from tabunite.policy import PAPER
-from tabunite.store.chain import task
-from tabunite.table.drawing import draw
-from tabunite.table.plan import Plan
-from tabunite.table.prepare import prepare
+from tabunite.privacy.policy import PAPER
+from tabunite.sampling.drawing import draw
+from tabunite.schema.fitting import prepare
+from tabunite.schema.table import Schema
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import TrainOptions
 from tabunite.training.recipe import override
@@ -39,7 +39,7 @@ _ERRORS = ["trend_error_shared_bins", "pearson_difference", "theil_difference"]
 class Carved:
     fitted: pd.DataFrame
     validation: pd.DataFrame
-    plan: Plan
+    schema: Schema
     modelled: pd.DataFrame
 
 
@@ -67,7 +67,7 @@ def validation_scores(name: str, model: str, weight: float) -> dict[str, Any]:
     encoder = spec.encoder_class().fit(carved.modelled, PAPER)
     options = TrainOptions("quick", _SEED, {"vsa_weight": weight})
     generator, _ = spec.generator_class().train(encoder, encoder.encode(carved.modelled), options)
-    sample = draw(carved.plan, generator, 10_000, _SEED)
+    sample = draw(carved.schema, generator, 10_000, _SEED)
     about = task(get_dataset(name))
     errors = score(carved.validation, sample, only=_ERRORS, **about).metrics
     (utility,) = score(

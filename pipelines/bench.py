@@ -13,10 +13,10 @@ from rich.table import Column, Table
 
 from pipelines.executors import jobs
 from pipelines.graph import build_definitions, definitions_of
-from tabunite.store.home import Home
-from tabunite.store.launching import PROJECT, broker, choice, chosen_suite, dagster_home
-from tabunite.store.leaderboard import Board, boards
-from tabunite.store.suite import Suite
+from tabunite.bench.cache.home import Home
+from tabunite.bench.launching import PROJECT, broker, choice, chosen_suite, dagster_home
+from tabunite.bench.results.leaderboard import Board, boards
+from tabunite.bench.suite import Suite
 
 Outcome = dg.ExecuteInProcessResult | dg.JobExecutionResult
 

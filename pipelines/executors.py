@@ -4,7 +4,7 @@ import os
 
 import dagster as dg
 
-from tabunite.store.launching import broker
+from tabunite.bench.launching import broker
 
 
 def jobs() -> int:

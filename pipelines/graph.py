@@ -16,9 +16,9 @@ from assets.splits import split_asset
 from assets.vsa_tables import vsa_table_asset
 from pipelines.executors import chosen_executor
 from pipelines.unattended import file_sensors, rebenchmark_schedule, results_sensor
-from tabunite.store import chain
-from tabunite.store.launching import chosen_suite
-from tabunite.store.suite import Suite
+from tabunite.bench import chain
+from tabunite.bench.launching import chosen_suite
+from tabunite.bench.suite import Suite
 
 
 def build_definitions(suite: Suite) -> dg.Definitions:

@@ -6,7 +6,7 @@ import sys
 import dagster as dg
 
 from pipelines.graph import build_definitions
-from tabunite.store.launching import chosen_suite
+from tabunite.bench.launching import chosen_suite
 
 if __name__ == "__main__":
     try:

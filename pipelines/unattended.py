@@ -7,10 +7,10 @@ from typing import Any
 import dagster as dg
 
 from assets.common import SCHEDULED
-from tabunite.datasets.hashing import file_sha256
-from tabunite.store import history
-from tabunite.store.home import Home
-from tabunite.store.suite import Suite
+from tabunite.bench.cache.home import Home
+from tabunite.bench.results import history
+from tabunite.bench.suite import Suite
+from tabunite.hashing import file_sha256
 
 _NIGHTLY = "0 3 * * *"
 

@@ -13,7 +13,7 @@ from redis import RedisError
 
 import pipelines.graph  # noqa: F401  (once here, and not in the process of each step)
 from pipelines.cluster import LEASE_SECONDS, LEASES, SETTINGS
-from tabunite.store.launching import broker
+from tabunite.bench.launching import broker
 
 app = Celery("tabunite", broker=broker(), backend=broker())
 app.conf.update(SETTINGS)

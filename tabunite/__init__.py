@@ -8,9 +8,9 @@ from tabunite.version import __version__
 
 if TYPE_CHECKING:
     from tabunite.evaluation import evaluate
+    from tabunite.io.reading import read_table
+    from tabunite.io.writing import write_table
     from tabunite.synthesizer import Synthesizer
-    from tabunite.table.reading import read_table
-    from tabunite.table.writing import write_table
 
 __all__ = ["Synthesizer", "TabUniteError", "__version__", "evaluate", "read_table", "write_table"]
 
@@ -18,8 +18,8 @@ __all__ = ["Synthesizer", "TabUniteError", "__version__", "evaluate", "read_tabl
 _HOMES = {
     "Synthesizer": "tabunite.synthesizer",
     "evaluate": "tabunite.evaluation",
-    "read_table": "tabunite.table.reading",
-    "write_table": "tabunite.table.writing",
+    "read_table": "tabunite.io.reading",
+    "write_table": "tabunite.io.writing",
 }
 
 

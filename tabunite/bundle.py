@@ -2,26 +2,42 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from tabunite.errors import TabUniteError
 from tabunite.files import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Arrays = dict[str, np.ndarray]
+T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
+
+
+def revive(sort: type[T], state: Mapping[str, Any]) -> T:
+    """The dataclass, with those inside it, that `dataclasses.asdict` gave this state for."""
+    return _adapter(sort).validate_python(state)
+
+
+def damaged(path: Path) -> TabUniteError:
+    return TabUniteError(f"{path} is not a whole TabUnite file: it is truncated, damaged or another kind")
 
 
 @dataclass(frozen=True)
 class Bundle:
     meta: dict[str, Any] = field(default_factory=dict)
     arrays: Arrays = field(default_factory=dict)
+    version: int = FORMAT_VERSION  # of the file that it was read from
 
     @classmethod
     def join(cls, **parts: "Bundle") -> Self:
@@ -39,29 +55,31 @@ class Bundle:
     def save(self, path: Path) -> None:
         arrays = {key: np.require(array, requirements="C") for key, array in self.arrays.items()}
         # One header entry: safetensors shuffles several, and equal state must give equal bytes.
-        header = json.dumps({"format": FORMAT_VERSION, "sha256": self._digest(), "meta": self.meta})
+        header = json.dumps({"format": self.version, "sha256": self._digest(), "meta": self.meta})
         with atomic_path(path) as partial:
             partial.write_bytes(save(arrays, metadata={"tabunite": header}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        damaged = TabUniteError(
-            f"{path} is not a whole TabUnite file: it is truncated, damaged or another kind"
-        )
         try:
             with safe_open(path, framework="numpy") as stored:
                 header = json.loads(stored.metadata()["tabunite"])
-                if header["format"] > FORMAT_VERSION:
-                    raise TabUniteError(f"{path} was written by a newer TabUnite: upgrade to open it")
-                bundle = cls(header["meta"], {key: stored.get_tensor(key) for key in stored.keys()})  # noqa: SIM118
-        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
-            raise damaged from error
-        if bundle._digest() != header.get("sha256"):
-            raise damaged
+                arrays = {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
+            bundle = cls(header["meta"], arrays, header["format"])
+            is_newer, is_whole = bundle.version > FORMAT_VERSION, bundle._digest() == header["sha256"]
+        except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
+            raise damaged(path) from error
+        if is_newer:
+            raise TabUniteError(f"{path} was written by a newer TabUnite: upgrade to open it")
+        if not is_whole:
+            raise damaged(path)
         return bundle
 
     def _digest(self) -> str:
-        digest = hashlib.sha256(json.dumps(self.meta).encode())
-        for key in sorted(self.arrays):
-            digest.update(np.ascontiguousarray(self.arrays[key]).data)
+        arrays = sorted(self.arrays.items())
+        described = [self.version, self.meta, [(key, array.dtype.str, array.shape) for key, array in arrays]]
+        # Format 1 vouched for the tensors' bytes alone, and not for their names, dtypes and shapes.
+        digest = hashlib.sha256(json.dumps(self.meta if self.version == 1 else described).encode())
+        for _, array in arrays:
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

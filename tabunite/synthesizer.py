@@ -13,15 +13,16 @@ import pandas as pd
 from tabunite.bundle import Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.errors import TabUniteError
+from tabunite.migrations import migrated
 from tabunite.models.base import Generator, TrainingLog
 from tabunite.models.registry import DEFAULT_MODEL, get_model
-from tabunite.policy import get_policy
-from tabunite.table.copies import RealRows
-from tabunite.table.drawing import Source, check_count, draw, draw_batches
-from tabunite.table.imputing import impute
-from tabunite.table.plan import Plan
-from tabunite.table.prepare import prepare
-from tabunite.table.where import UserWhere
+from tabunite.privacy.policy import get_policy
+from tabunite.sampling.copies import CopyGuard
+from tabunite.sampling.drawing import Source, check_count, draw, draw_batches
+from tabunite.sampling.imputation import impute
+from tabunite.sampling.where import UserWhere
+from tabunite.schema.fitting import prepare
+from tabunite.schema.table import Schema
 from tabunite.training.options import TrainOptions
 
 _COPY_RATE_ROWS = 2_000
@@ -29,7 +30,7 @@ _COPY_RATE_ROWS = 2_000
 
 @dataclass(frozen=True)
 class _Fitted:
-    plan: Plan
+    schema: Schema
     encoder: Encoder
     generator: Generator
 
@@ -60,7 +61,7 @@ class Synthesizer:
             )
         self.log: TrainingLog | None = None
         self._fitted: _Fitted | None = None
-        self._real: RealRows | None = None
+        self._real: CopyGuard | None = None
         self._copy_rate: float | None = None
 
     def fit(
@@ -69,12 +70,12 @@ class Synthesizer:
         """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found."""
         return self.fit_prepared(frame, *prepare(frame, self.policy, kinds, rules, self.options.seed))
 
-    def fit_prepared(self, frame: pd.DataFrame, plan: Plan, table: pd.DataFrame) -> Self:
+    def fit_prepared(self, frame: pd.DataFrame, schema: Schema, table: pd.DataFrame) -> Self:
         """The second half of `fit`, for a caller that wants to look at the plan before the wait."""
         encoder = self._spec.encoder_class().fit(table, self.policy)
         generator, self.log = self._spec.generator_class().train(encoder, encoder.encode(table), self.options)
-        self._fitted, self._copy_rate = _Fitted(plan, encoder, generator), None
-        self._real = RealRows.of(plan, frame) if self.policy.min_rows > 1 else None
+        self._fitted, self._copy_rate = _Fitted(schema, encoder, generator), None
+        self._real = CopyGuard.of(schema, frame) if self.policy.min_rows > 1 else None
         return self
 
     @property
@@ -84,15 +85,15 @@ class Synthesizer:
         return self._fitted
 
     @property
-    def plan(self) -> Plan:
+    def schema(self) -> Schema:
         """The kinds, rules and formats that were found."""
-        return self._state.plan
+        return self._state.schema
 
     @property
     def copy_rate(self) -> float | None:
         """The share of rows that copy a rare real row when none is redrawn, as from a saved model."""
         if self._copy_rate is None and self._real is not None:
-            source = Source(self.plan, self._state.generator, np.random.default_rng(self.options.seed))
+            source = Source(self.schema, self._state.generator, np.random.default_rng(self.options.seed))
             self._copy_rate = float(self._real.copied(source.take(_COPY_RATE_ROWS, {})).mean())
         return self._copy_rate
 
@@ -123,9 +124,9 @@ class Synthesizer:
         return draw_batches(**self._request(rows, seed), where=where, balance=balance, steps=steps)
 
     def _request(self, rows: int | None, seed: int | None) -> dict[str, Any]:
-        rows = self.plan.rows if rows is None else rows
+        rows = self.schema.rows if rows is None else rows
         return {
-            "plan": self.plan,
+            "schema": self.schema,
             "generator": self._state.generator,
             "rows": rows,
             "seed": _or_fresh(seed),
@@ -134,7 +135,7 @@ class Synthesizer:
 
     def impute(self, frame: pd.DataFrame, seed: int | None = 0) -> pd.DataFrame:
         """A copy of `frame` with the best guess in each empty cell."""
-        return impute(self.plan, self._state.generator, frame, _or_fresh(seed))
+        return impute(self.schema, self._state.generator, frame, _or_fresh(seed))
 
     def save(self, path: str | PathLike[str]) -> None:
         about = {"model": self.model, "effort": self.options.effort, "copy_rate": self.copy_rate}
@@ -148,11 +149,12 @@ class Synthesizer:
         bundle = Bundle.load(Path(path))
         if "about" not in bundle.meta:
             raise TabUniteError(f"{path} is a TabUnite file but not a model: make one with `tabunite fit`")
-        about, plan = bundle.meta["about"], Plan.from_bundle(bundle.part("plan"))
-        loaded = cls(about["model"], about["effort"], policy=plan.policy.name, device=device)
+        bundle = migrated(bundle)
+        about, schema = bundle.meta["about"], Schema.from_bundle(bundle.part("schema"))
+        loaded = cls(about["model"], about["effort"], policy=schema.policy.name, device=device)
         encoder = loaded._spec.encoder_class().from_bundle(bundle.part("encoder"))
         generator = loaded._spec.generator_class().from_bundle(bundle.part("generator"), encoder, device)
-        loaded._fitted, loaded._copy_rate = _Fitted(plan, encoder, generator), about["copy_rate"]
+        loaded._fitted, loaded._copy_rate = _Fitted(schema, encoder, generator), about["copy_rate"]
         return loaded
 
 

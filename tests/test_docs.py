@@ -17,9 +17,9 @@ import pandas as pd
 import pytest
 
 from tabunite import Synthesizer
+from tabunite.bench.launching import PROJECT, SUITES
+from tabunite.bench.suite import load_suite
 from tabunite.cli.main import main
-from tabunite.store.launching import PROJECT, SUITES
-from tabunite.store.suite import load_suite
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -52,9 +52,9 @@ def folder(tmp_path, monkeypatch):
         customers(seed).to_csv(f"{name}.csv", index=False)
     customers(9).mask(np.eye(300, 7, dtype=bool)).to_csv("with_holes.csv", index=False)
     monkeypatch.setattr(Synthesizer, "__init__", partialmethod(Synthesizer.__init__, max_seconds=1))
-    monkeypatch.setattr("tabunite.store.launching.launch", lambda *_: None)
-    monkeypatch.setattr("tabunite.outside.peers.build_environment", lambda *_: None)
-    monkeypatch.setattr("tabunite.store.cost.describe_cost", lambda *_: [])
+    monkeypatch.setattr("tabunite.bench.launching.launch", lambda *_: None)
+    monkeypatch.setattr("tabunite.bench.external.peers.build_environment", lambda *_: None)
+    monkeypatch.setattr("tabunite.bench.cost.describe_cost", lambda *_: [])
     return tmp_path
 
 

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         _check_destination(arguments.report, paths)
 
     from tabunite.evaluation import evaluate
-    from tabunite.metrics.loading import read_together
+    from tabunite.io.together import read_together
 
     kinds = dict(arguments.kind)
     real, synthetic, *holdout = read_together(paths, kinds, arguments.day_first)

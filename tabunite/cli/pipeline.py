@@ -9,7 +9,7 @@ from tabunite.cli.suite_flags import add_suite_flags, agrees, suite_of
 from tabunite.errors import TabUniteError
 
 if TYPE_CHECKING:
-    from tabunite.store.suite import Suite
+    from tabunite.bench.suite import Suite
 
 _HOST = "127.0.0.1"  # the UI has no login
 _QUEUES = {"cpu": "dagster", "gpu": "gpu"}
@@ -56,15 +56,15 @@ def _share_cores(jobs: int) -> None:
 
 
 def _say_cost(suite: "Suite") -> None:
-    from tabunite.store.cache import Store
-    from tabunite.store.cost import describe_cost
-    from tabunite.store.home import Home
+    from tabunite.bench.cache.home import Home
+    from tabunite.bench.cache.store import Store
+    from tabunite.bench.cost import describe_cost
 
     print(*describe_cost(Store(Home.open()), suite), sep="\n", file=sys.stderr, flush=True)
 
 
 def _bench(arguments: argparse.Namespace) -> None:
-    from tabunite.store.launching import launch
+    from tabunite.bench.launching import launch
 
     suite = suite_of(arguments)
     _share_cores(arguments.jobs)
@@ -80,7 +80,7 @@ def _bench(arguments: argparse.Namespace) -> None:
 def _ui(arguments: argparse.Namespace) -> None:
     import socket
 
-    from tabunite.store.launching import launch, workspace
+    from tabunite.bench.launching import launch, workspace
 
     suite = suite_of(arguments)
     _share_cores(arguments.jobs)
@@ -96,7 +96,7 @@ def _ui(arguments: argparse.Namespace) -> None:
 
 
 def _worker(arguments: argparse.Namespace) -> None:
-    from tabunite.store.launching import broker, launch
+    from tabunite.bench.launching import broker, launch
 
     if not broker():
         raise TabUniteError("set TABUNITE_BROKER to the address of a Redis, like redis://host:6379/0")
@@ -107,6 +107,6 @@ def _worker(arguments: argparse.Namespace) -> None:
 
 
 def _setup(arguments: argparse.Namespace) -> None:
-    from tabunite.outside.peers import build_environment
+    from tabunite.bench.external.peers import build_environment
 
     print(build_environment(arguments.peer, arguments.python))

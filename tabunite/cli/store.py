@@ -28,8 +28,8 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def _sql(arguments: argparse.Namespace) -> None:
-    from tabunite.store import database
-    from tabunite.store.home import Home
+    from tabunite.bench.cache.home import Home
+    from tabunite.bench.results import database
 
     with database.query(Home.open(), arguments.query) as rows:
         if arguments.json:
@@ -39,9 +39,9 @@ def _sql(arguments: argparse.Namespace) -> None:
 
 
 def _status(arguments: argparse.Namespace) -> None:
-    from tabunite.store.cache import Store
-    from tabunite.store.home import Home
-    from tabunite.store.status import standings
+    from tabunite.bench.cache.home import Home
+    from tabunite.bench.cache.store import Store
+    from tabunite.bench.status import standings
 
     suite = suite_of(arguments)
     found = standings(Store(Home.open()), suite)
@@ -66,8 +66,8 @@ def _status(arguments: argparse.Namespace) -> None:
 def _gc(arguments: argparse.Namespace) -> None:
     from rich.filesize import decimal
 
-    from tabunite.store.garbage import find_garbage
-    from tabunite.store.home import IN_USE, Home
+    from tabunite.bench.cache.home import IN_USE, Home
+    from tabunite.bench.garbage import find_garbage
 
     home = Home.open()
     with home.alone(IN_USE) as is_free:

@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tabunite.store.suite import Suite
+    from tabunite.bench.suite import Suite
 
 _SUITE_KEYS = ("datasets", "models", "effort", "policy", "seeds", "samples", "sampler_steps", "report")
 _SCHEDULE_KEYS = ("cron", "fresh_seed", "watch")
@@ -26,7 +26,7 @@ def add_suite_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def suite_of(arguments: argparse.Namespace) -> "Suite":
-    from tabunite.store.launching import choose
+    from tabunite.bench.launching import choose
 
     given = {name: getattr(arguments, name, None) for name in (*_SUITE_KEYS, *_SCHEDULE_KEYS)}
     return choose(arguments.suite, {name: value for name, value in given.items() if value is not None})

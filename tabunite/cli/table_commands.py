@@ -13,18 +13,18 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
+from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError
-from tabunite.policy import get_policy
+from tabunite.io.formats import PARQUET, SHEETS, table_suffix
+from tabunite.io.grid import refill, type_columns
+from tabunite.io.limits import check_sheet_rows
+from tabunite.io.reading import read_grid, read_table
+from tabunite.io.writing import check_writable, write_table
+from tabunite.privacy.policy import get_policy
+from tabunite.sampling.drawing import check_count, condition_groups
+from tabunite.schema.fitting import fit_schema, prepare
+from tabunite.schema.summary import summarise, warnings
 from tabunite.synthesizer import Synthesizer
-from tabunite.table.drawing import check_count, plan_groups
-from tabunite.table.formats import PARQUET, SHEETS, table_suffix
-from tabunite.table.grid import refill, type_columns
-from tabunite.table.kinds import INVENTED_KINDS
-from tabunite.table.limits import check_sheet_rows
-from tabunite.table.prepare import make_plan, prepare
-from tabunite.table.reading import read_grid, read_table
-from tabunite.table.summary import summarise, warnings
-from tabunite.table.writing import check_writable, write_table
 
 _HOLDOUT_SHARE = 0.2
 _MOST_HOLDOUT_ROWS = 10_000
@@ -37,22 +37,24 @@ def synth(arguments: Namespace) -> None:
     frame, kinds = _read(arguments)
     train, holdout = _hold_back(frame, model.options.seed) if arguments.report else (frame, None)
     if holdout is None:
-        plan, table = prepare(frame, model.policy, kinds, arguments.rule, model.options.seed)
+        schema, table = prepare(frame, model.policy, kinds, arguments.rule, model.options.seed)
     else:
         # Kinds must not depend on the split, and fresh ids must avoid those of the held-back rows too.
-        whole, _ = make_plan(frame, model.policy, kinds)
-        plan, table = prepare(train, model.policy, whole.kinds, arguments.rule, model.options.seed)
-        plan = plan.with_ids_of(whole)
-    plan_groups(plan, arguments.where, arguments.balance)
-    model.fit_prepared(frame, plan, table)
+        whole, _ = fit_schema(frame, model.policy, kinds)
+        schema, table = prepare(train, model.policy, whole.kinds, arguments.rule, model.options.seed)
+        schema = schema.with_ids_of(whole)
+    condition_groups(schema, arguments.where, arguments.balance)
+    model.fit_prepared(frame, schema, table)
     _write_sample(model, arguments, arguments.rows or len(frame))
-    _say(*warnings(plan))
+    _say(*warnings(schema))
     if holdout is not None:
         from tabunite.evaluation import evaluate
         from tabunite.report.html import write_report
 
         # The model is judged on unsteered rows, as many as it learned from.
-        evaluation = evaluate(train, model.sample(seed=model.options.seed), holdout=holdout, kinds=plan.kinds)
+        evaluation = evaluate(
+            train, model.sample(seed=model.options.seed), holdout=holdout, kinds=schema.kinds
+        )
         write_report(evaluation, arguments.report)
         _say(f"wrote {arguments.report}, scored against {len(holdout):,} rows that were held back")
 
@@ -62,7 +64,7 @@ def fit(arguments: Namespace) -> None:
     model = _new_model(arguments)
     frame, kinds = _read(arguments)
     model.fit(frame, kinds, arguments.rule).save(arguments.output)
-    _say(f"wrote {arguments.output}, fitted on {len(frame):,} rows", *warnings(model.plan))
+    _say(f"wrote {arguments.output}, fitted on {len(frame):,} rows", *warnings(model.schema))
     if model.copy_rate is not None:
         advice = "; `synth` redraws those, but `sample` cannot" if model.copy_rate else ""
         _say(f"copy rate: {model.copy_rate:.2%} of its rows equal a rare real row{advice}")
@@ -72,7 +74,7 @@ def sample(arguments: Namespace) -> None:
     _check_outputs([arguments.model_file], [arguments.output])
     _check_sampling(arguments)
     model = Synthesizer.load(arguments.model_file, arguments.device)
-    _write_sample(model, arguments, arguments.rows or model.plan.rows)
+    _write_sample(model, arguments, arguments.rows or model.schema.rows)
 
 
 def impute(arguments: Namespace) -> None:
@@ -81,18 +83,18 @@ def impute(arguments: Namespace) -> None:
     model = Synthesizer.load(arguments.model_file, arguments.device)
     as_text = [
         name
-        for name, column in model.plan.columns.items()
-        if column.storage.dtype == "object" and not column.storage.spelling
+        for name, column in model.schema.columns.items()
+        if column.original.dtype == "object" and not column.original.text_format
     ]
     grid = read_grid(arguments.input, arguments.sheet, arguments.encoding)
-    day_first = model.plan.layout.day_first if arguments.day_first is None else arguments.day_first
+    day_first = model.schema.layout.day_first if arguments.day_first is None else arguments.day_first
     frame = type_columns(grid, day_first, as_text) if grid else read_table(arguments.input)
     filled = model.impute(frame, arguments.seed or 0)
     empty = int(frame.isna().to_numpy().sum())
     left = int(filled.isna().to_numpy().sum())
     if grid:
         as_written = table_suffix(arguments.output) not in PARQUET + SHEETS
-        filled = refill(grid, frame, filled, model.plan.layout, as_written)
+        filled = refill(grid, frame, filled, model.schema.layout, as_written)
     write_table(filled, arguments.output)
     _say(
         f"wrote {arguments.output}: filled {empty - left:,} cells"
@@ -102,8 +104,8 @@ def impute(arguments: Namespace) -> None:
 
 def inspect(arguments: Namespace) -> None:
     frame, kinds = _read(arguments)
-    plan, _ = make_plan(frame, get_policy(arguments.policy), kinds, arguments.rule)
-    summary = summarise(plan, frame)
+    schema, _ = fit_schema(frame, get_policy(arguments.policy), kinds, arguments.rule)
+    summary = summarise(schema, frame)
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
@@ -167,7 +169,7 @@ def _read(arguments: Namespace) -> tuple[pd.DataFrame, dict[str, str]]:
     as_text = [
         name
         for name, kind in kinds.items()
-        if kind in INVENTED_KINDS and table_suffix(arguments.input) not in SHEETS
+        if kind in FAKE_KINDS and table_suffix(arguments.input) not in SHEETS
     ]
     options = {name: getattr(arguments, name) for name in ("day_first", "sheet", "encoding")}
     return read_table(arguments.input, as_text=as_text, **options), kinds

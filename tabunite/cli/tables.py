@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tabunite.models.registry import DEFAULT_MODEL
-from tabunite.policy import POLICIES
+from tabunite.privacy.policy import POLICIES
 from tabunite.training.options import EFFORTS
 
 _TABLE = "a CSV, TSV, Parquet or Excel file"

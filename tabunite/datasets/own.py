@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tabunite.errors import TabUniteError
-from tabunite.table.reading import read_table
+from tabunite.io.reading import read_table
 
 
 def read(raw: Path, **reading: Any) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:

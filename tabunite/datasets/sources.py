@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from tabunite.datasets.hashing import file_sha256
 from tabunite.errors import TabUniteError
 from tabunite.files import atomic_path
+from tabunite.hashing import file_sha256
 
 RETRY_PAUSES = (0.5, 2.0)  # seconds before the second and the third attempt
 TIMEOUT_SECONDS = 30

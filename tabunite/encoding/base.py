@@ -1,6 +1,6 @@
 """What every encoding offers.
 
-An encoder works on a *modelled table*, which `tabunite.table` makes from a user's: each column has a
+An encoder works on a *modelled table*, which `tabunite.schema` makes from a user's: each column has a
 `str` name and is either finite `float64` or `Categorical` with `str` labels. NaN is a missing cell in both.
 """
 
@@ -10,7 +10,7 @@ from typing import Self
 import pandas as pd
 
 from tabunite.bundle import Arrays, Bundle
-from tabunite.policy import Policy
+from tabunite.privacy.policy import Policy
 
 
 class Encoder(ABC):

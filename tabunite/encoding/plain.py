@@ -9,7 +9,7 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
-from tabunite.policy import Policy
+from tabunite.privacy.policy import Policy
 
 
 @dataclass(frozen=True)

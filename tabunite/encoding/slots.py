@@ -11,7 +11,7 @@ from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.modes import Modes
-from tabunite.policy import Policy
+from tabunite.privacy.policy import Policy
 
 
 @dataclass(frozen=True)

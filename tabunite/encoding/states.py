@@ -18,7 +18,7 @@ from tabunite.encoding.curve import QuantileCurve
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.links import Link, find_links
 from tabunite.encoding.numbers import Numbers
-from tabunite.policy import Policy
+from tabunite.privacy.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tabunite.encoding import codebooks
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.quantile import fit_quantiles, from_normal, to_normal
-from tabunite.policy import Policy
+from tabunite.privacy.policy import Policy
 
 
 @dataclass(frozen=True)

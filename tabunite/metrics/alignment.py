@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from tabunite.columns.dtypes import unwrap
+from tabunite.columns.inference import infer_kinds
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.gate import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, Column, Rows, Tables
-from tabunite.table.kinds import infer_kinds
-from tabunite.table.spelling import MISSING_WORDS
-from tabunite.table.storage import unwrap
+from tabunite.text.formats import MISSING_WORDS
 
 TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
 _PRIVATE_KINDS = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}

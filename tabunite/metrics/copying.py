@@ -12,7 +12,7 @@ from tabunite.metrics.distance import Points, Space
 from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
 from tabunite.metrics.results import NotScorableError, Scores, share_noise
 from tabunite.metrics.tables import MISSING, Column, Tables, choose, label_counts
-from tabunite.policy import SAFE
+from tabunite.privacy.policy import SAFE
 
 NEAR_COPY_RATIO = 1 / 3
 NEAR_COPY_ROWS = 5_000

@@ -41,15 +41,15 @@ class ModelSpec:
 DEFAULT_MODEL = "tabunite"
 MODELS = {
     "tabunite": ModelSpec("tabunite.models.default.model:StateFlow", "states"),
-    "i2bflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "bits"),
-    "dicflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary"),
-    "dicflow-nd": ModelSpec("tabunite.models.paper_flow:PaperFlow", "dictionary_nd"),
-    "oheflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "one_hot"),
-    "tabflow": ModelSpec("tabunite.models.paper_flow:PaperFlow", "separate"),
-    "i2bddpm": ModelSpec("tabunite.models.paper_diffusion:PaperDiffusion", "bits"),
-    "dicddpm": ModelSpec("tabunite.models.paper_diffusion:PaperDiffusion", "dictionary"),
-    "oheddpm": ModelSpec("tabunite.models.paper_diffusion:PaperDiffusion", "one_hot"),
-    "tabddpm": ModelSpec("tabunite.models.paper_diffusion:PaperDiffusion", "separate"),
+    "i2bflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "bits"),
+    "dicflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary"),
+    "dicflow-nd": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary_nd"),
+    "oheflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "one_hot"),
+    "tabflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "separate"),
+    "i2bddpm": ModelSpec("tabunite.models.paper.diffusion:PaperDiffusion", "bits"),
+    "dicddpm": ModelSpec("tabunite.models.paper.diffusion:PaperDiffusion", "dictionary"),
+    "oheddpm": ModelSpec("tabunite.models.paper.diffusion:PaperDiffusion", "one_hot"),
+    "tabddpm": ModelSpec("tabunite.models.paper.diffusion:PaperDiffusion", "separate"),
     "smote": ModelSpec("tabunite.models.baselines.smote:Smote", "plain", holds_rows=True),
     "tvae": ModelSpec("tabunite.models.baselines.tvae:TVAE", "modes"),
     "goggle": ModelSpec("tabunite.models.baselines.goggle:Goggle", "minmax"),
@@ -69,7 +69,7 @@ MODELS = {
     "independent": ModelSpec("tabunite.models.controls:Independent", "plain", is_control=True),
 }
 # What stands for a generator that runs in a process of its own: the rows that it wrote.
-OUTSIDE = ModelSpec("tabunite.outside.pool:Pool", "plain")
+EXTERNAL = ModelSpec("tabunite.bench.external.pool:Pool", "plain")
 
 
 def get_model(name: str) -> ModelSpec:

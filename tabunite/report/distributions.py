@@ -7,7 +7,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tabunite.metrics.tables import MISSING, Column, Rows, finite, is_missing, label_counts
-from tabunite.policy import SAFE
+from tabunite.privacy.policy import SAFE
 
 SHOWN_LABELS = 7
 BINS = 24

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tabunite.evaluation import Evaluation
 from tabunite.files import atomic_path
-from tabunite.policy import SAFE
+from tabunite.privacy.policy import SAFE
 from tabunite.report.associations import MAP_ROWS, association_maps, colour_bar
 from tabunite.report.distributions import distribution
 from tabunite.report.scorecard import HEADINGS, scorecard

@@ -13,7 +13,7 @@ from tabunite.encoding.curve import QuantileCurve
 from tabunite.encoding.quantile import fit_quantiles, from_normal, to_normal
 from tabunite.encoding.states import StateEncoder
 from tabunite.models.registry import ENCODINGS, ModelSpec
-from tabunite.policy import PAPER, SAFE
+from tabunite.privacy.policy import PAPER, SAFE
 
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 numbers = st.floats(-1e9, 1e9, width=32) | st.sampled_from([0.0, 1.0, 40.0])

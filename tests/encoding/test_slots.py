@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tabunite.encoding.modes import Modes
 from tabunite.encoding.slots import CellEncoder, MinMaxEncoder, ModeEncoder
-from tabunite.policy import PAPER, SAFE
+from tabunite.privacy.policy import PAPER, SAFE
 
 ENCODERS = [ModeEncoder, MinMaxEncoder, CellEncoder]
 quick = settings(derandomize=True, max_examples=25, deadline=None, database=None)

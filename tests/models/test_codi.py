@@ -6,7 +6,7 @@ import torch
 from tabunite import TabUniteError
 from tabunite.encoding.slots import MinMaxEncoder
 from tabunite.models.baselines.codi import CoDi, triplet_loss
-from tabunite.policy import get_policy
+from tabunite.privacy.policy import get_policy
 from tabunite.training.options import TrainOptions
 
 

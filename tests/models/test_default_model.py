@@ -8,7 +8,7 @@ from tabunite.conditions import Between, OneOf
 from tabunite.encoding.states import StateEncoder
 from tabunite.metrics.scoring import score
 from tabunite.models.default.model import StateFlow
-from tabunite.policy import SAFE
+from tabunite.privacy.policy import SAFE
 from tabunite.training.options import TrainOptions
 
 

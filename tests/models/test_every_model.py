@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from tabunite import Synthesizer, TabUniteError
-from tabunite.models.paper_flow import PaperFlow
-from tabunite.models.paper_mlp import PaperMLP
+from tabunite.models.paper.flow import PaperFlow
+from tabunite.models.paper.mlp import PaperMLP
 from tabunite.models.registry import MODELS
 from tabunite.training.options import EFFORTS
 

@@ -12,7 +12,7 @@ from tabunite.models.gan.medgan import AveragingDiscriminator
 from tabunite.models.gan.space import RealPoints, Space, Standardise
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import MODELS
-from tabunite.policy import SAFE
+from tabunite.privacy.policy import SAFE
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import EFFORTS, TrainOptions
 

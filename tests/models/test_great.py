@@ -11,7 +11,7 @@ from tabunite import Synthesizer, TabUniteError
 from tabunite.bundle import Bundle
 from tabunite.encoding.plain import PlainEncoder
 from tabunite.models.baselines.great import GReaT
-from tabunite.policy import get_policy
+from tabunite.privacy.policy import get_policy
 from tabunite.training.options import TrainOptions
 
 AWKWARD = ["a, b", "a; b", "it is", "None", "placeholder", "", " ", "é\n字", "<|endoftext|>", "?"]

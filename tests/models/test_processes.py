@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tabunite.models.paper_mlp import PaperMLP
+from tabunite.models.paper.mlp import PaperMLP
 from tabunite.processes import diffusion, discrete_flow, multinomial
 from tabunite.processes.flow import euler_times, on_path
 from tabunite.processes.slots import Slots

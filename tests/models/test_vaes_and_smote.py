@@ -11,7 +11,7 @@ from tabunite.models.baselines.slot_vae import Posterior
 from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, Rows, nearest_rows
 from tabunite.models.baselines.tvae import DEVIATION_RANGE, TVAE
 from tabunite.models.registry import get_model
-from tabunite.policy import get_policy
+from tabunite.privacy.policy import get_policy
 from tabunite.training.options import TrainOptions
 
 CPU = torch.device("cpu")

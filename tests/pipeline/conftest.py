@@ -16,10 +16,10 @@ import pandas as pd
 import pytest
 
 from pipelines import bench
-from tabunite.store import database
-from tabunite.store.home import Home
-from tabunite.store.launching import SUITES
-from tabunite.store.suite import load_suite
+from tabunite.bench.cache.home import Home
+from tabunite.bench.launching import SUITES
+from tabunite.bench.results import database
+from tabunite.bench.suite import load_suite
 
 TABUNITE = (sys.executable, "-P", "-m", "tabunite")
 SUITE = """

@@ -12,11 +12,12 @@ import signal
 import sys
 from pathlib import Path
 
-from tabunite.store import chain, database, history, views
-from tabunite.store.cache import Store
-from tabunite.store.fingerprints import Code
-from tabunite.store.home import Home
-from tabunite.store.suite import load_suite
+from tabunite.bench import chain
+from tabunite.bench.cache.fingerprints import Code
+from tabunite.bench.cache.home import Home
+from tabunite.bench.cache.store import Store
+from tabunite.bench.results import database, history, views
+from tabunite.bench.suite import load_suite
 
 accident, suite_file, root = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 [[trial]] = chain.plan(load_suite(suite_file, root))

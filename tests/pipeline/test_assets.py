@@ -11,14 +11,14 @@ from assets import common
 from benchmarks.census import write_stand_in
 from pipelines import bench
 from pipelines.graph import build_definitions
+from tabunite.bench import chain
+from tabunite.bench.cache.fingerprints import Code
+from tabunite.bench.launching import PROJECT, SUITES
+from tabunite.bench.suite import load_suite
 from tabunite.bundle import Bundle
 from tabunite.datasets import catalog
-from tabunite.datasets.hashing import file_sha256
 from tabunite.datasets.sources import Source
-from tabunite.store import chain
-from tabunite.store.fingerprints import Code
-from tabunite.store.launching import PROJECT, SUITES
-from tabunite.store.suite import load_suite
+from tabunite.hashing import file_sha256
 
 
 def metadata(outcome):
@@ -127,7 +127,7 @@ def edit_code(tmp_path):
 
 
 def test_an_edited_model_is_retrained_alone_on_the_same_tensors(project, edit_code, monkeypatch):
-    monkeypatch.setattr(common, "_CODE", edit_code("models/paper_mlp.py"))
+    monkeypatch.setattr(common, "_CODE", edit_code("models/paper/mlp.py"))
     # The edit changes no weight, so the sample has the same bytes and needs no new scores.
     assert computed(project.bench()) == {"checkpoint_i2bflow", "samples_i2bflow"}
 
@@ -137,7 +137,7 @@ def test_an_edited_model_is_retrained_alone_on_the_same_tensors(project, edit_co
     [
         ("metrics/utility.py", {"metrics", "report"}),
         ("report/html.py", {"report"}),
-        ("models/paper_flow.py", {"checkpoint", "samples"}),
+        ("models/paper/flow.py", {"checkpoint", "samples"}),
         ("encoding/quantile.py", {"encoded", "checkpoint", "samples"}),
         ("models/controls.py", set()),
         ("models/registry.py", set()),

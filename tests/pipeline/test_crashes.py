@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tabunite.store import database
-from tabunite.store.home import Home
+from tabunite.bench.cache.home import Home
+from tabunite.bench.results import database
 
 ONE_MODEL = """
 metrics = ["shape_error"]

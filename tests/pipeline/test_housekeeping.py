@@ -4,8 +4,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from tabunite.bench.cache.home import IN_USE
 from tabunite.cli.main import main
-from tabunite.store.home import IN_USE
 
 
 @pytest.fixture

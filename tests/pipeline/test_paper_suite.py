@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from tabunite.bench import chain
+from tabunite.bench.cache.store import Store
+from tabunite.bench.papers.gathering import report_step
 from tabunite.datasets import catalog
-from tabunite.paper.gathering import report_step
-from tabunite.store import chain
-from tabunite.store.cache import Store
 
 REPORTS = ["table_1", "table_9", "table_15", "figure_3", "figure_4"]
 SUITE = f"""

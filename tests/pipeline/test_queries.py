@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+from tabunite.bench.cache import ledgers
+from tabunite.bench.launching import PROJECT
 from tabunite.cli.main import main
-from tabunite.store import ledgers
-from tabunite.store.launching import PROJECT
 
 PAGES = sorted((PROJECT / "docs").glob("*.md"))
 QUERIES = [query for page in PAGES for query in re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)]

@@ -1,4 +1,4 @@
-from tabunite.store.leaderboard import boards
+from tabunite.bench.results.leaderboard import boards
 
 GANS = """
 metrics = ["ks_test", "utility_categorical", "pearson_difference"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tabunite.store.launching import PROJECT
+from tabunite.bench.launching import PROJECT
 
 
 def test_the_wheel_has_one_top_level_name_and_its_commands_work_anywhere(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tabunite.models.registry import MODELS
-from tabunite.policy import get_policy
+from tabunite.privacy.policy import get_policy
 from tabunite.training.options import TrainOptions
 from tabunite.training.savepoints import Savepoints
 

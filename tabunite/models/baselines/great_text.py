@@ -129,17 +129,17 @@ def _label_words(labels: Labels | None) -> list[str] | None:
 
 def _parsable(names: Iterable[str]) -> list[str]:
     """A distinct spelling of each name, free of the comma and the "is" that the parser splits at."""
-    spellings, taken = [], {_MISSING, _UNWRITTEN}
+    text_formats, taken = [], {_MISSING, _UNWRITTEN}
     for name in names:
         words = unicodedata.normalize("NFKC", name).replace(",", ";").split()
-        plain = spelling = re.sub(r"\bis\b", "Is", " ".join(words)) or "blank"
+        plain = text_format = re.sub(r"\bis\b", "Is", " ".join(words)) or "blank"
         repeats = 1
-        while spelling in taken:
+        while text_format in taken:
             repeats += 1
-            spelling = f"{plain} {repeats}"
-        spellings.append(spelling)
-        taken.add(spelling)
-    return spellings
+            text_format = f"{plain} {repeats}"
+        text_formats.append(text_format)
+        taken.add(text_format)
+    return text_formats
 
 
 def _numeral(number: float) -> str:

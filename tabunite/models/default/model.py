@@ -14,7 +14,7 @@ from tabunite.encoding.states import StateEncoder
 from tabunite.models.base import Generator
 from tabunite.models.default.calibration import GAINS, Calibration
 from tabunite.models.default.fitting import fit_network
-from tabunite.models.default.guessing import blank_given, fill
+from tabunite.models.default.imputation import blank_given, fill
 from tabunite.models.default.network import Network
 from tabunite.models.default.recipe import Recipe, recipe_for
 from tabunite.models.default.sampler import Sampler

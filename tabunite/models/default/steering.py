@@ -16,7 +16,7 @@ from tabunite.conditions import Between, Condition, Where
 from tabunite.encoding.states import StateEncoder
 from tabunite.errors import TabUniteError
 from tabunite.models.default.batches import scores_of
-from tabunite.models.default.guessing import blank_given, rest_distribution
+from tabunite.models.default.imputation import blank_given, rest_distribution
 from tabunite.models.default.network import Given
 from tabunite.models.default.sampler import Sampler
 

@@ -1,0 +1,1 @@
+"""The benchmark behind the pipeline: suites, steps, the cache and the results."""

@@ -1,0 +1,188 @@
+"""The steps from a raw file to a score: what each reads, and so what makes it stale."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from tabunite.bench.cache.store import Step
+from tabunite.bench.external.description import External, pool_file
+from tabunite.bench.steps import filenames as names
+from tabunite.bench.suite import MAX_SAMPLES, Suite
+from tabunite.datasets.catalog import Dataset
+from tabunite.models.registry import ENCODINGS, EXTERNAL, ModelSpec, get_model
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One sample of one training of one model."""
+
+    dataset: Dataset
+    model: str
+    effort: str
+    policy: str
+    settings: dict[str, Any]
+    seed: int
+    sampler_steps: int | None
+    sample: int
+    metrics: list[str] | None = None  # the scores wanted; None: the usual ones
+    external: External | None = None
+
+    @property
+    def spec(self) -> ModelSpec:
+        return EXTERNAL if self.external else get_model(self.model)
+
+    def describe(self, *leave_out: str) -> dict[str, Any]:
+        row = vars(self) | {
+            "dataset": self.dataset.name,
+            "settings": json.dumps(self.settings, sort_keys=True),
+        }
+        hidden = (*leave_out, "metrics", "external")
+        return {column: value for column, value in row.items() if column not in hidden}
+
+
+def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
+    found = []
+    for entry in suite.entries():
+        if entry.name != model or not entry.runs_on(dataset.name):
+            continue
+        external = entry.external()
+        is_control = not external and get_model(model).is_control
+        policy = "paper" if is_control else entry.policy
+        all_steps = [None] if is_control or external or not entry.sampler_steps else entry.sampler_steps
+        for seed, steps, sample in product(entry.seeds, all_steps, range(entry.samples)):
+            options = entry.effort, policy, entry.settings, seed, steps, sample
+            found.append(Trial(dataset, model, *options, entry.metrics or suite.metrics, external))
+    return list({json.dumps(trial.describe()): trial for trial in found}.values())
+
+
+def plan(suite: Suite) -> list[list[Trial]]:
+    """The suite's trials, in one list for each model on each data set."""
+    models = dict.fromkeys(entry.name for entry in suite.models)
+    groups = (trials(suite, entry.dataset(), model) for entry in suite.datasets for model in models)
+    return [group for group in groups if group]
+
+
+def raw(dataset: Dataset) -> Step:
+    about = {"dataset": dataset.name}
+    if dataset.is_private:
+        settings = {"names": {role: path.name for role, path in dataset.files.items()}}
+        return Step("raw", _stage("raw", "snapshot"), files=dataset.files, settings=settings, about=about)
+    source = dataset.source and dataclasses.asdict(dataset.source)
+    return Step("raw", _stage("raw", "download"), settings={"source": source}, about=about, has_context=True)
+
+
+def derived(dataset: Dataset) -> Step:
+    assert dataset.derivation
+    return Step(
+        "derived",
+        _stage("derived", "derive"),
+        inputs={"raw": (raw(dataset), "")},
+        plugins={"derivation": dataset.derivation},
+        about={"dataset": dataset.name},
+    )
+
+
+def split(dataset: Dataset) -> Step:
+    named_columns = [*dataset.kinds, *filter(None, [dataset.target])]
+    return Step(
+        "split",
+        _stage("split", "split"),
+        inputs={"folder": (derived(dataset) if dataset.derivation else raw(dataset), "")},
+        settings={
+            "test_share": dataset.test_share,
+            "named_columns": sorted(set(named_columns)),
+            "reading": dataset.reading,
+            "train_rows": dataset.train_rows,
+        },
+        plugins={"reader": dataset.reader},
+        about={"dataset": dataset.name},
+    )
+
+
+def encoded(trial: Trial) -> Step:
+    dataset = trial.dataset
+    return Step(
+        "encoded",
+        _stage("encoded", "encode"),
+        inputs={"train": (split(dataset), names.TRAIN)},
+        settings={"policy": trial.policy, "kinds": dataset.kinds, "rules": dataset.rules},
+        plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
+        about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
+    )
+
+
+def checkpoint(trial: Trial) -> Step:
+    source, external = encoded(trial), trial.external
+    step = Step(
+        "checkpoint",
+        _stage("checkpoint", "train"),
+        inputs={"encoder": (source, names.ENCODER), "arrays": (source, names.ARRAYS)},
+        settings={"effort": trial.effort, "seed": trial.seed, "settings": trial.settings},
+        plugins=_classes(trial),
+        about=trial.describe("sampler_steps", "sample"),
+        has_context=True,
+    )
+    if not external:
+        return step
+    return dataclasses.replace(
+        step,
+        function=_stage("external", "fit_and_sample"),
+        settings={"seed": trial.seed, "policy": trial.policy, **external.request(trial.settings)},
+        plugins={},
+        limit_seconds=external.limit_seconds,
+    )
+
+
+def sample(trial: Trial) -> Step:
+    source = encoded(trial)
+    generator = pool_file(trial.sample) if trial.external else names.GENERATOR
+    return Step(
+        "samples",
+        _stage("samples", "sample"),
+        inputs={
+            "train": (split(trial.dataset), names.TRAIN),
+            "schema": (source, names.SCHEMA),
+            "encoder": (source, names.ENCODER),
+            "generator": (checkpoint(trial), generator),
+        },
+        settings={"seed": trial.seed * MAX_SAMPLES + trial.sample, "steps": trial.sampler_steps},
+        plugins=_classes(trial),
+        about=trial.describe(),
+        has_context=True,
+    )
+
+
+def metrics(trial: Trial) -> Step:
+    wanted = {"only": sorted(set(trial.metrics))} if trial.metrics else {}
+    return _judgement(trial, "metrics", "measure", **wanted)
+
+
+def report(trial: Trial) -> Step:
+    return _judgement(trial, "report", "report")
+
+
+def task(dataset: Dataset) -> dict[str, Any]:
+    return {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
+
+
+def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
+    real = split(trial.dataset)
+    tables = {
+        "train": (real, names.TRAIN),
+        "test": (real, names.TEST),
+        "sample": (sample(trial), names.SAMPLE),
+    }
+    return Step(
+        stage, _stage(stage, function), tables, settings=task(trial.dataset) | options, about=trial.describe()
+    )
+
+
+def _classes(trial: Trial) -> dict[str, str]:
+    # By name, so that the registry is no part of the key and a new line in it retrains nothing.
+    return {"encoder_class": ENCODINGS[trial.spec.encoding], "generator_class": trial.spec.generator}
+
+
+def _stage(module: str, function: str) -> str:
+    return f"tabunite.bench.steps.{module}:{function}"

@@ -1,0 +1,1 @@
+"""Scores over time, and the SQL views of them."""

@@ -1,0 +1,11 @@
+"""The files that stages hand on to each other."""
+
+TRAIN = "train.parquet"
+TEST = "test.parquet"
+SCHEMA = "schema.safetensors"
+ENCODER = "encoder.safetensors"
+ARRAYS = "arrays.safetensors"
+GENERATOR = "generator.safetensors"
+SAMPLE = "sample.parquet"
+SCORES = "scores.json"
+REPORT = "report.html"

@@ -1,0 +1,26 @@
+"""Raw files, as their publisher or their owner has them."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from tabunite.bench.cache.context import StepContext
+from tabunite.datasets.sources import Source, fetch, unpinned_files
+from tabunite.hashing import file_sha256
+
+
+def download(out: Path, source: dict[str, Any] | None, context: StepContext) -> dict[str, Any]:
+    if source is None:
+        return _notes(out, "needs no download")
+    context.watched = {str(path.absolute()): file_sha256(path) for path in unpinned_files(Source(**source))}
+    return _notes(out, fetch(Source(**source), out))
+
+
+def snapshot(out: Path, names: dict[str, str], **files: Path) -> dict[str, Any]:
+    for role, path in files.items():
+        shutil.copyfile(path, out / f"{role}.{names[role]}")
+    return _notes(out, "your own file")
+
+
+def _notes(out: Path, origin: str) -> dict[str, Any]:
+    return {"origin": origin, "bytes": sum(path.stat().st_size for path in out.iterdir())}

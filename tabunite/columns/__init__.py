@@ -1,0 +1,1 @@
+"""Column kinds: how each is recognised, and what is kept of it."""

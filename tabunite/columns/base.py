@@ -1,0 +1,50 @@
+"""What is kept of each column.
+
+Between a user's table and the modelled one lie its *values*: one float array a column, holding numbers,
+seconds since 1970 or the indices of labels, with NaN for a missing cell. Rules and conditions work on those.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.dtypes import OriginalDtype
+from tabunite.columns.kinds import Kind
+from tabunite.conditions import Condition
+
+Values = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column(ABC):
+    name: str
+    header: Any  # the name as the table had it, which need not be a string
+    kind: Kind
+    reason: str
+    original: OriginalDtype
+    has_missing: bool
+    withheld: int = 0  # cells whose rare label or extreme value was replaced
+
+    @abstractmethod
+    def encode(self, plain: pd.Series) -> np.ndarray: ...
+
+    @abstractmethod
+    def decode(self, values: np.ndarray) -> pd.Series: ...
+
+    @abstractmethod
+    def allows(self, values: np.ndarray) -> np.ndarray:
+        """Which values may be emitted."""
+
+    @abstractmethod
+    def to_modelled(self, values: np.ndarray) -> dict[str, Any]:
+        """The modelled columns that stand for this one: none, if there is nothing to learn."""
+
+    @abstractmethod
+    def from_modelled(self, table: pd.DataFrame) -> np.ndarray: ...
+
+    @abstractmethod
+    def steer(self, condition: Condition) -> dict[str, Condition]:
+        """A condition on values as conditions on modelled columns."""

@@ -1,0 +1,178 @@
+"""What each column is, and why."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.dtypes import OriginalDtype, unwrap
+from tabunite.columns.kinds import SCALES, Kind
+from tabunite.columns.personal import header_words, names_a_person, recognise
+from tabunite.errors import TabUniteError, unknown_name
+from tabunite.privacy.policy import SAFE
+from tabunite.text.formats import MISSING_WORDS
+
+_TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
+_ID_HEADER = (
+    r"(?:^| )(?:id|pid|uid|uuid|guid|mrn|ref|serial|(?:user|cust|customer|order|case|row|patient)id)$|^id "
+)
+_SERIAL_HEADER = r"(?:^| )(?:no|nr|num|number|index|key|reference|code|ticket|invoice|account)$"
+_CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
+_QUANTITY_HEADER = (
+    r"\b(?:year|age|time|timestamp|ts|date|epoch|ns|ms|at"
+    r"|amount|price|total|count|salary|income|balance|revenue|cents|bytes)\b"
+)
+_TEXT_HEADER = r"\b(?:comment|note|remark|description|review|feedback|message|text|summary|narrative|bio)s?$"
+_EXAMINED = 500
+
+
+@dataclass(frozen=True)
+class Inference:
+    kind: Kind
+    reason: str
+    sort: str = ""  # of a personal column: email, phone, name and so on
+
+
+@dataclass(frozen=True)
+class Examined:
+    plain: pd.Series
+    original: OriginalDtype
+    inference: Inference
+
+
+def infer_kinds(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> dict[Any, Inference]:
+    """The kind of every column. A kind in `overrides` always wins."""
+    return {name: each.inference for name, each in examine(frame, overrides).items()}
+
+
+def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> dict[Any, Examined]:
+    names = pd.Index([str(name) for name in frame.columns])
+    if names.has_duplicates:
+        raise TabUniteError(f"two columns are called {names[names.duplicated()][0]!r}: rename one")
+    declared = {}
+    for name, kind in (overrides or {}).items():
+        if str(name) not in names:
+            raise unknown_name("column", name, names)
+        if kind not in list(Kind):
+            raise unknown_name("kind", kind, Kind)
+        declared[str(name)] = Kind(kind)
+    return {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
+
+
+def _examine(name: Hashable, column: pd.Series, declared: Kind | None) -> Examined:
+    plain, original = unwrap(column, None if declared is None else declared in (Kind.number, Kind.datetime))
+    header, counts = header_words(name), plain.value_counts(sort=False)
+    if declared is None:
+        return Examined(plain, original, _infer(header, plain, original, counts))
+    dtype = plain.dtype.kind
+    misfits = {
+        Kind.number: dtype == "O" and "some of its cells are not numbers",
+        Kind.datetime: dtype not in "Mm" and "its cells are not dates in one known spelling",
+        Kind.boolean: len(counts) > 2 and f"it has {len(counts)} different values",
+        Kind.constant: len(counts) > 1 and f"it has {len(counts)} different values",
+    }
+    if len(counts) and (misfit := misfits.get(declared)):
+        raise TabUniteError(f"column {name!r} cannot be of kind {declared}: {misfit}")
+    sort = (_personal_sort(header, counts) or "") if declared == Kind.personal and len(counts) else ""
+    return Examined(plain, original, Inference(declared, "declared", sort))
+
+
+def _examples(counts: pd.Series) -> pd.Series:
+    spread = counts.index[:: max(1, len(counts) // _EXAMINED)]
+    return pd.Series([str(each).strip().removesuffix(".0") for each in spread], dtype=object)
+
+
+def _personal_sort(header: str, counts: pd.Series) -> str | None:
+    return recognise(header, _examples(counts), len(counts) / counts.sum())
+
+
+def _infer(header: str, plain: pd.Series, original: OriginalDtype, counts: pd.Series) -> Inference:
+    if counts.empty:
+        return Inference(Kind.constant, "every cell is empty")
+    dtype = plain.dtype.kind
+    is_whole = dtype in "iu" or (dtype == "f" and bool((counts.index % 1 == 0).all()))
+    filled = counts
+    if dtype == "O" and not (is_marker := counts.index.str.strip().str.lower().isin(MISSING_WORDS)).all():
+        filled = counts[~is_marker]
+    if (dtype == "O" or is_whole) and (sort := _personal_sort(header, filled)):
+        return Inference(Kind.personal, f"its header or values say: {sort}", sort)
+    if dtype == "O" and _is_prose(header, filled):
+        return Inference(Kind.text, "sentences rather than labels")
+    if len(counts) == 1:
+        return Inference(Kind.constant, "one value")
+    if dtype in "Mm":
+        return Inference(Kind.datetime, "dates or times")
+    if original.ordered:
+        return Inference(Kind.ordered, "stored as an ordered category")
+    if dtype == "b" or (is_whole and len(counts) == 2 and set(counts.index) == {0, 1}):
+        return Inference(Kind.boolean, "true or false" if dtype == "b" else "0 or 1")
+    if (dtype == "O" or is_whole) and (reason := _identifier_reason(header, filled, is_whole)):
+        return Inference(Kind.identifier, reason)
+    if dtype == "O":
+        return _infer_labels(filled)
+    if original.categorical:
+        return Inference(Kind.category, "stored as a category")
+    if is_whole and _common_share(counts) >= 0.5:
+        if re.search(f"{_CODE_HEADER}|{_ID_HEADER}", header):
+            return Inference(Kind.category, f"{len(counts):,} repeating codes")
+        if np.abs(counts.index.to_numpy(float)).max() > 2**53:
+            return Inference(Kind.category, "repeating whole numbers, too long to be measurements")
+    return Inference(Kind.number, "whole numbers" if is_whole else "numbers")
+
+
+def _common_share(counts: pd.Series) -> float:
+    return float(counts[counts >= SAFE.min_rows].sum() / counts.sum())
+
+
+def _is_prose(header: str, counts: pd.Series) -> bool:
+    examples = _examples(counts)
+    words = examples.str.count(r"\s+").mean() + 1
+    is_sentence = examples.str.contains(r"\w{3}[.!?]$").mean() > 0.5
+    if re.search(_TEXT_HEADER, header):
+        return words >= 4 or (words >= 2 and (is_sentence or _common_share(counts) < 0.9))
+    return (words >= 5 and _common_share(counts) < 0.8) or (words >= 6 and is_sentence and len(counts) > 7)
+
+
+def _identifier_reason(header: str, counts: pd.Series, is_whole: bool) -> str | None:
+    rows, distinct = int(counts.sum()), len(counts)
+    if re.search(_ID_HEADER, header) and (_common_share(counts) < 0.5 or distinct > rows / 2):
+        return "named like an id, and its values seldom repeat"
+    examples = _examples(counts)
+    is_numbered = re.search(_ID_HEADER, header) or (
+        re.search(_SERIAL_HEADER, header) and examples.str.len().min() >= 5
+    )
+    if is_numbered and names_a_person(header) and distinct > 10:
+        return "named like a person's id"
+    if not is_whole:
+        are_codes = (
+            examples.str.contains(r"\d|^[A-Z]{5,}$|://").mean() > 0.8 and examples.str.count(" ").mean() < 1.5
+        )
+        is_rare = distinct > 0.6 * rows and _common_share(counts) < 0.25
+        return "codes that seldom repeat" if are_codes and is_rare else None
+    if distinct < 0.98 * rows or rows < 10 or counts.index.min() < 0 or re.search(_QUANTITY_HEADER, header):
+        return None
+    if re.search(_SERIAL_HEADER, header):
+        return "named like a serial number, and different in every row"
+    if (
+        distinct == rows
+        and int(counts.index.max()) - int(counts.index.min()) < (2 if rows >= 30 else 1) * rows
+    ):
+        return "numbers the rows"
+    lengths = examples.str.len()
+    if lengths.min() >= 9 and lengths.nunique() == 1 and not examples.str.match(r"1\d{9}(?:\d{3})*$").all():
+        return "long numbers of one length, different in every row"  # but not Unix times
+    return None
+
+
+def _infer_labels(counts: pd.Series) -> Inference:
+    labels = {label.strip().lower() for label in counts.index[:20]}
+    if len(counts) == 2 and labels in _TRUTH_WORDS:
+        return Inference(Kind.boolean, " or ".join(sorted(labels)))
+    if 3 <= len(counts) < 20 and any(labels <= set(scale) for scale in SCALES):
+        return Inference(Kind.ordered, "the steps of a known scale")
+    if len(counts) > 0.6 * counts.sum() and _common_share(counts) < 0.25:
+        return Inference(Kind.text, "words that seldom repeat")
+    return Inference(Kind.category, f"{len(counts):,} labels")

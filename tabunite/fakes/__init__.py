@@ -1,0 +1,1 @@
+"""Made-up values: ids, people and text."""

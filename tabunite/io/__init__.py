@@ -1,0 +1,1 @@
+"""Files in and out: a source and a sink for each format."""

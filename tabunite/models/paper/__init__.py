@@ -1,0 +1,1 @@
+"""The TabUnite paper's flows and diffusions."""

@@ -1,0 +1,1 @@
+"""Rules that hold in every row, one module a family."""

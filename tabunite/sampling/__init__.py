@@ -1,0 +1,1 @@
+"""From a model to finished rows: conditions, redrawing, post-processing and imputation."""

@@ -1,0 +1,189 @@
+"""Drawing finished rows: sample, round, and redraw what breaks a rule, misses a condition or copies a row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.base import Values
+from tabunite.columns.kinds import Kind
+from tabunite.columns.labels import LabelColumn
+from tabunite.columns.numbers import NumberColumn
+from tabunite.conditions import OneOf, Where
+from tabunite.errors import TabUniteError, unknown_name
+from tabunite.fakes.column import FakeColumn
+from tabunite.fakes.values import FakeValues
+from tabunite.models.base import Generator
+from tabunite.rules.base import meets
+from tabunite.sampling.copies import CopyGuard, match_replacements
+from tabunite.sampling.finish import is_valid, render, repair
+from tabunite.sampling.where import UserWhere, resolve, steering
+from tabunite.schema.table import Schema
+
+_BATCH_CELLS = 2_000_000
+_FEWEST_VALID = 0.9  # below this share, redrawing would favour bland rows, so broken ones are mended
+_FEW_COPIES = 0.01
+_SPARES_PER_COPY = 6
+_PATIENCE = 20_000  # rows drawn for each one that is kept
+
+
+def draw(
+    schema: Schema,
+    generator: Generator,
+    rows: int,
+    seed: int,
+    *,
+    where: UserWhere | None = None,
+    steps: int | None = None,
+    real: pd.DataFrame | CopyGuard | None = None,
+    balance: Any = None,
+) -> pd.DataFrame:
+    """Exactly `rows` finished rows. Given `real`, under the safe policy, none copies a rare one of those."""
+    batches = list(
+        draw_batches(schema, generator, rows, seed, where=where, steps=steps, real=real, balance=balance)
+    )
+    return batches[0] if len(batches) == 1 else pd.concat(batches, ignore_index=True)
+
+
+def draw_batches(
+    schema: Schema,
+    generator: Generator,
+    rows: int,
+    seed: int,
+    *,
+    where: UserWhere | None = None,
+    steps: int | None = None,
+    real: pd.DataFrame | CopyGuard | None = None,
+    balance: Any = None,
+) -> Iterator[pd.DataFrame]:
+    """The rows of `draw` a batch at a time, so that memory does not grow with their number."""
+    check_count("rows", rows, least=1)
+    check_count("seed", seed, least=0)
+    groups = condition_groups(schema, where, balance)
+    guarded = (
+        None
+        if real is None or schema.policy.min_rows == 1
+        else CopyGuard.of(schema, real)
+        if isinstance(real, pd.DataFrame)
+        else real
+    )
+    source, fakes = Source(schema, generator, np.random.default_rng(seed), steps, guarded), FakeValues(seed)
+    for name, column in guarded.invented.items() if guarded else ():
+        fakes.avoid(schema.columns[name], column)  # type: ignore[arg-type]
+    # The `real` control gives each training row once only if it is asked for all of them at once.
+    size = max(_BATCH_CELLS // len(schema.columns), schema.rows if schema.policy.min_rows == 1 else 1)
+
+    def batch(start: int) -> pd.DataFrame:
+        counts = np.bincount(np.arange(start, min(start + size, rows)) % len(groups), minlength=len(groups))
+        values = _join(
+            [source.take(int(count), group) for count, group in zip(counts, groups, strict=True) if count]
+        )
+        return render(
+            schema,
+            _select(values, source.rng.permutation(counts.sum())) if len(groups) > 1 else values,
+            fakes,
+        )
+
+    return map(batch, range(0, rows, size))
+
+
+def check_count(name: str, number: object, least: int) -> None:
+    if not isinstance(number, Integral) or int(number) < least:
+        raise TabUniteError(f"{name} must be a whole number of at least {least}, not {number!r}")
+
+
+def condition_groups(schema: Schema, where: UserWhere | None, balance: Any) -> list[Where]:
+    """The conditions of each group of rows: one group, or one for each class to balance."""
+    resolved = resolve(schema, where)
+    if balance is None:
+        return [resolved]
+    if str(balance) not in schema.columns:
+        raise unknown_name("column", balance, schema.columns)
+    column = schema.columns[str(balance)]
+    if isinstance(column, LabelColumn) and not isinstance(column, FakeColumn) and column.labels:
+        classes = np.arange(len(column.labels), dtype=float)
+    elif isinstance(column, NumberColumn) and column.kind == Kind.boolean:
+        classes = np.unique([column.low, column.high])
+    else:
+        raise TabUniteError(
+            f"cannot balance {column.name!r}, which has no classes: fit it with kind category"
+        )
+    classes = classes[meets(classes, resolved[column.name])] if column.name in resolved else classes
+    groups: list[Where] = [resolved | {column.name: OneOf(frozenset([float(each)]))} for each in classes]
+    possible = [
+        group for group in groups if all(rule.permits(group, schema.columns) for rule in schema.rules)
+    ]
+    if not possible:
+        raise TabUniteError(f"no class of {column.name!r} can meet these conditions")
+    return possible
+
+
+@dataclass(frozen=True)
+class Source:
+    schema: Schema
+    generator: Generator
+    rng: np.random.Generator
+    steps: int | None = None
+    real: CopyGuard | None = None
+
+    def take(self, rows: int, where: Where) -> Values:
+        values = self._valid_rows(rows, where)
+        copied = np.flatnonzero(self.real.copied(values)) if self.real else np.array([], int)
+        if not len(copied):
+            return values
+        are_many = len(copied) > _FEW_COPIES * rows
+        spares = self._valid_rows(len(copied) * (_SPARES_PER_COPY if are_many else 1), where, self.real)
+        chosen = match_replacements(self.schema, _select(values, copied), spares) if are_many else slice(None)
+        for name, column in values.items():
+            column[copied] = spares[name][chosen]
+        return values
+
+    def _valid_rows(self, rows: int, where: Where, real: CopyGuard | None = None) -> Values:
+        parts, kept, drawn = [], 0, 0
+        steer, most = (
+            steering(self.schema, where) or None,
+            max(rows, _BATCH_CELLS // len(self.schema.columns)),
+        )
+        while kept < rows:
+            if drawn > _PATIENCE * (kept + 1):
+                raise TabUniteError(_why_stuck(drawn, where, real))
+            asked = (
+                min(int((rows - kept) * drawn / kept * 1.2) + 16 if kept else max(3 * drawn, 256), most)
+                if drawn
+                else rows
+            )
+            values = self.schema.from_modelled(
+                self.generator.sample(asked, int(self.rng.integers(2**31)), steer, self.steps)
+            )
+            good = is_valid(self.schema, values)
+            if good.mean() < _FEWEST_VALID and asked >= 16:
+                repair(self.schema, values, self.rng)
+                good = is_valid(self.schema, values)
+            for name, condition in where.items():
+                good &= meets(values[name], condition)
+            if real:
+                good &= ~real.copied(values)
+            parts.append(_select(values, np.flatnonzero(good)[: rows - kept]))
+            kept, drawn = min(kept + int(good.sum()), rows), drawn + asked
+        return _join(parts)
+
+
+def _why_stuck(drawn: int, where: Where, real: CopyGuard | None) -> str:
+    if real:
+        return (
+            "every row that the model can make copies a rare real one: the table has too few rows to hide any"
+        )
+    if where:
+        return f"hardly any of {drawn:,} rows met the conditions on {', '.join(where)}: loosen them"
+    return f"hardly any of {drawn:,} rows obeyed the table's rules: train with more effort"
+
+
+def _select(values: Values, rows: np.ndarray) -> Values:
+    return {name: column[rows] for name, column in values.items()}
+
+
+def _join(parts: list[Values]) -> Values:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

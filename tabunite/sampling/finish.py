@@ -1,0 +1,56 @@
+"""From modelled rows to a user's table: rounding, rules, fresh ids, stand-ins and dtypes."""
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.base import Column, Values
+from tabunite.columns.labels import LabelColumn
+from tabunite.fakes.column import FakeColumn
+from tabunite.fakes.values import FakeValues
+from tabunite.schema.table import Schema
+
+_REPAIR_PASSES = 8
+
+
+def is_valid(schema: Schema, values: Values) -> np.ndarray:
+    """Which rows obey every rule, with no derived value past its column's range."""
+    valid = np.all([column.allows(values[name]) for name, column in schema.columns.items()], axis=0)
+    for rule in schema.rules:
+        valid &= ~rule.broken(values, schema.columns)
+    return valid
+
+
+def repair(schema: Schema, values: Values, rng: np.random.Generator) -> None:
+    for _ in range(_REPAIR_PASSES):
+        if not any(rule.broken(values, schema.columns).any() for rule in schema.rules):
+            return
+        for rule in schema.rules:
+            rule.repair(values, schema.columns, rng)
+        for rule in schema.rules:
+            rule.apply(values, schema.columns)
+
+
+def render(schema: Schema, values: Values, fakes: FakeValues) -> pd.DataFrame:
+    invented = fakes.fill(
+        [(each, values[name]) for name, each in schema.columns.items() if isinstance(each, FakeColumn)]
+    )
+    frame = pd.DataFrame(
+        {
+            column.header: restore(
+                column, invented[name] if name in invented else column.decode(values[name])
+            )
+            for name, column in schema.columns.items()
+        }
+    )
+    return schema.layout.attach(frame)
+
+
+def restore(column: Column, plain: pd.Series) -> pd.Series:
+    """In the dtype that the column came in."""
+    restored = column.original.restore(plain)
+    if not column.original.categorical:
+        return restored
+    if type(column) is not LabelColumn:
+        return restored.astype(pd.CategoricalDtype(ordered=column.original.ordered))
+    categories = column.original.restore(column.decode(np.arange(len(column.labels), dtype=float)))
+    return restored.astype(pd.CategoricalDtype(pd.Index(categories), column.original.ordered))

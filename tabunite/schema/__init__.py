@@ -1,0 +1,1 @@
+"""What a table is: its columns, rules and formats, and how they are fitted."""

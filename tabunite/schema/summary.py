@@ -1,0 +1,59 @@
+"""A plan in words, for `inspect`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.base import Column
+from tabunite.columns.kinds import Kind
+from tabunite.columns.labels import LabelColumn
+from tabunite.columns.numbers import NumberColumn
+from tabunite.fakes.column import FakeColumn
+from tabunite.schema.table import Schema
+
+
+def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
+    columns = [
+        {
+            "name": name,
+            "kind": str(column.kind),
+            "reason": column.reason,
+            "empty": int(empty),
+            "output": _output(column),
+        }
+        for (name, column), empty in zip(schema.columns.items(), frame.isna().sum(), strict=True)
+    ]
+    rules = [{"rule": rule.describe(), "declared": rule.declared} for rule in schema.rules]
+    return {"rows": schema.rows, "columns": columns, "rules": rules, "warnings": warnings(schema)}
+
+
+def warnings(schema: Schema) -> list[str]:
+    """What an owner would not expect of the output."""
+    emptied = [
+        f"column {name!r} comes out empty: no value of it is shared by {schema.policy.min_rows} rows"
+        for name, column in schema.columns.items()
+        if isinstance(column, LabelColumn) and column.withheld and not column.labels
+    ]
+    strays = [
+        f"column {name!r}: {text_format.stray_cells:,} cell(s) were read as empty, "
+        f"because they are not {'dates' if text_format.date else 'numbers'}"
+        for name, text_format in schema.layout.text_formats.items()
+        if text_format.stray_cells and name in schema.columns
+    ]
+    return emptied + strays
+
+
+def _output(column: Column) -> str:
+    if isinstance(column, FakeColumn):
+        return {Kind.identifier: "fresh ids", Kind.personal: "stand-ins", Kind.text: "filler text"}[
+            column.kind
+        ]
+    if isinstance(column, NumberColumn):
+        low, high = (
+            str(end).removesuffix(" 00:00:00") for end in column.decode(np.array([column.low, column.high]))
+        )
+        return f"{low} to {high}" + (f"; {column.withheld:,} extreme(s) cut off" if column.withheld else "")
+    assert isinstance(column, LabelColumn)
+    kept = f"{len(column.labels):,} label(s)" if column.labels else "empty"
+    return kept + (f"; rare ones in {column.withheld:,} row(s) withheld" if column.withheld else "")

@@ -1,0 +1,119 @@
+"""All that is kept about a table besides the model: its columns, rules and spelling."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tabunite.bundle import Bundle, revive
+from tabunite.columns.base import Column, Values
+from tabunite.columns.datetimes import DatetimeColumn
+from tabunite.columns.dtypes import unwrap
+from tabunite.columns.kinds import Kind
+from tabunite.columns.labels import LabelColumn
+from tabunite.columns.numbers import NumberColumn
+from tabunite.errors import TabUniteError
+from tabunite.fakes.column import FakeColumn
+from tabunite.io.layout import Layout
+from tabunite.privacy.policy import Policy, get_policy
+from tabunite.rules.base import Combinations, Formula, Lookup, Order, Rule
+
+# What a model file calls each sort of column and rule. A class may be renamed or moved, but its tag stays.
+TAGS: dict[str, type[Any]] = {
+    "labels": LabelColumn,
+    "fake": FakeColumn,
+    "number": NumberColumn,
+    "datetime": DatetimeColumn,
+    "order": Order,
+    "formula": Formula,
+    "lookup": Lookup,
+    "combinations": Combinations,
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    policy: Policy
+    rows: int
+    columns: dict[str, Column]
+    rules: list[Rule]
+    layout: Layout
+
+    @property
+    def kinds(self) -> dict[Any, Kind]:
+        return {column.header: column.kind for column in self.columns.values()}
+
+    @property
+    def gaps(self) -> list[Order]:
+        return [rule for rule in self.rules if isinstance(rule, Order) and rule.gap]
+
+    def with_ids_of(self, other: Self) -> Self:
+        """This plan, making its fresh ids as a plan of more of the same table does."""
+        columns = dict(self.columns)
+        for name, theirs in other.columns.items():
+            if isinstance(ours := columns[name], FakeColumn) and isinstance(theirs, FakeColumn):
+                columns[name] = replace(ours, id_format=theirs.id_format)
+        return replace(self, columns=columns)
+
+    def values_of(self, frame: pd.DataFrame) -> Values:
+        """The values (see `columns`) of a table that has this plan's columns."""
+        given = {str(name): column for name, column in frame.items()}
+        values = {}
+        for name, column in self.columns.items():
+            if name not in given:
+                raise TabUniteError(f"the table has no column {name!r}, which the model was fitted on")
+            is_number = isinstance(column, NumberColumn)
+            plain, _ = unwrap(given[name], parse_text=is_number or column.original.text_format is not None)
+            if (
+                is_number
+                and plain.notna().any()
+                and (
+                    plain.dtype.kind == "O"
+                    or isinstance(column, DatetimeColumn) != (plain.dtype.kind in "Mm")
+                )
+            ):
+                raise TabUniteError(
+                    f"column {name!r} should be of kind {column.kind}, but holds {plain.dropna().iloc[0]!r}"
+                )
+            values[name] = column.encode(plain)
+        return values
+
+    def to_modelled(self, values: Values) -> pd.DataFrame:
+        modelled: dict[str, Any] = {}
+        for name, column in self.columns.items():
+            modelled |= column.to_modelled(values[name])
+        for rule in self.gaps:
+            modelled[rule.gap_name] = np.clip(
+                values[rule.names[1]] - values[rule.names[0]], *(rule.gap or ())
+            )
+        if not modelled:  # only ids and constants: a model still needs something to draw
+            rows = len(next(iter(values.values())))
+            modelled["(coin)"] = pd.Categorical.from_codes(np.arange(rows) % 2, pd.Index(["heads", "tails"]))
+        return pd.DataFrame(modelled)
+
+    def from_modelled(self, table: pd.DataFrame) -> Values:
+        """Rounded and in range, with every derived column computed."""
+        values = {name: column.from_modelled(table) for name, column in self.columns.items()}
+        values |= {rule.gap_name: table[rule.gap_name].to_numpy(np.float64) for rule in self.gaps}
+        for rule in self.rules:
+            rule.apply(values, self.columns)
+        return {name: values[name] for name in self.columns}
+
+    def to_bundle(self) -> Bundle:
+        tag_of = {sort: tag for tag, sort in TAGS.items()}
+        columns, rules = (
+            [{"tag": tag_of[type(part)], **asdict(part)} for part in parts]
+            for parts in (self.columns.values(), self.rules)
+        )
+        about = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
+        return Bundle(about | {"columns": columns, "rules": rules})
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        meta = bundle.meta
+        columns, rules = (
+            [revive(TAGS[each["tag"]], each) for each in meta[key]] for key in ("columns", "rules")
+        )
+        by_name = {column.name: column for column in columns}
+        return cls(get_policy(meta["policy"]), meta["rows"], by_name, rules, revive(Layout, meta["layout"]))

@@ -1,0 +1,1 @@
+"""Text formats: how numbers, dates and empty cells are written."""

@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabunite import TabUniteError
+from tabunite.privacy.policy import PAPER, SAFE
+from tabunite.schema.fitting import prepare
+
+
+def found(frame, policy=SAFE):
+    return [rule.describe() for rule in prepare(frame, policy)[0].rules]
+
+
+@pytest.mark.parametrize("rows", [10, 25, 100, 1000, 20_000])
+def test_independent_columns_yield_no_rule(rows):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        columns = {}
+        for at in range(1, 5):
+            columns[f"shifted {at}"] = rng.normal(3 * at, 1, rows).round(at - 1)
+            columns[f"sparse {at}"] = rng.poisson(0.02 * at**3, rows)
+            columns[f"label {at}"] = np.char.add("l", np.minimum(rng.zipf(1 + at / 2, rows), 50).astype(str))
+        assert found(pd.DataFrame(columns)) == []
+
+
+def test_dates_stay_in_order_and_as_far_apart(members, rng, look_alike):
+    members["start"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 700, 400), "D")
+    members["end"] = (members["start"] + pd.to_timedelta(rng.integers(0, 20, 400), "D")).mask(
+        members["age"] < 25
+    )
+    assert found(members) == ["start <= end"] and found(members, PAPER) == []
+    fake = look_alike(members)
+    assert (fake["end"] - fake["start"]).dt.days.dropna().between(0, 19).all()
+    assert fake["end"].isna().mean() == pytest.approx(members["end"].isna().mean(), abs=0.04)
+
+
+def test_an_invoice_adds_up_after_rounding(members, rng, look_alike):
+    members["count"] = rng.integers(1, 9, 400)
+    members["net"] = (members["fee"] * members["count"]).round(2)
+    members["tax"] = (members["net"] * 0.19).round(2)
+    members["postage"] = rng.choice([0, 0, 4.9, 7.5], 400)
+    members["total"] = (members["net"] + members["tax"] + members["postage"]).round(2)
+    fake = look_alike(members, rows=2000)
+    assert np.allclose(fake["net"], fake["fee"] * fake["count"], rtol=0, atol=1e-6)
+    assert np.allclose(fake["tax"], fake["net"] * 0.19, rtol=0, atol=0.00501)
+    assert np.allclose(fake["total"], fake["net"] + fake["tax"] + fake["postage"], rtol=0, atol=1e-6)
+    assert set(fake["postage"]) == {0, 4.9, 7.5}
+    assert fake["total"].max() <= members["total"].nlargest(5).iloc[-1]
+
+
+def test_what_follows_from_a_label_or_a_range(members, rng, look_alike):
+    town = np.concatenate([rng.integers(0, 12, 397), [12, 13, 14]])
+    members["town"], members["county"], members["toll"] = (
+        [f"t{n}" for n in town],
+        [f"c{n % 4}" for n in town],
+        town % 3 * 2.5,
+    )
+    members["band"] = np.where(members["fee"] < 100, "cheap", "dear")
+    fake = look_alike(members)
+    number = fake["town"].str[1:].astype(int)
+    assert number.max() == 11
+    assert (fake["county"] == "c" + (number % 4).astype(str)).all() and (
+        fake["toll"] == number % 3 * 2.5
+    ).all()
+    assert ((fake["fee"] < 100) == (fake["band"] == "cheap")).all()
+
+
+def test_fixed_combinations(members, rng, look_alike):
+    kind = rng.integers(0, 6, 400)
+    members["kind"], members["box"] = (
+        [f"k{n}" for n in kind],
+        [f"b{n % 6}" for n in kind + rng.integers(0, 2, 400)],
+    )
+    assert set(look_alike(members).value_counts(["kind", "box"]).index) == set(
+        members.value_counts(["kind", "box"]).index
+    )
+
+
+def test_a_declared_rule_holds_despite_a_few_slips(members, rng, look_alike):
+    members["list - price"] = (members["fee"] + rng.uniform(0, 400, 400)).round(2)
+    members.loc[:2, "list - price"] = 1.0
+    assert found(members) == []
+    fake = look_alike(members, rules=["list - price > fee"])
+    assert (fake["list - price"] > fake["fee"]).all()
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("fee < age", "rows break it"),
+        ("fee < cost", "'cost'"),
+        ("fee < tier", "needs numbers"),
+        ("fee", "cannot read"),
+    ],
+)
+def test_a_wrong_rule_is_refused(members, rule, cause):
+    with pytest.raises(TabUniteError, match=cause):
+        prepare(members, SAFE, rules=[rule])
+
+
+def test_shares_of_a_whole_add_up_and_stay_in_range(rng, look_alike):
+    shares = rng.multinomial(100, rng.dirichlet([0.5, 1, 2], 400))
+    fake = look_alike(pd.DataFrame(shares, columns=["coal", "wind", "sun"]))
+    assert (fake.sum(axis=1) == 100).all() and (fake >= 0).all(axis=None)
+
+
+def test_parts_of_a_date_agree_with_it(members, rng, look_alike):
+    def parts(frame):
+        day = frame["day"].dt
+        return frame.assign(
+            year=day.year, quarter=day.quarter, weekday=day.day_name(), weekend=day.weekday > 4
+        )
+
+    members["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1000, 400), "D")
+    fake = look_alike(parts(members))
+    pd.testing.assert_frame_equal(fake, parts(fake))
