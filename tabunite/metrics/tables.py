@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tabunite.metrics.results import NotScorableError
+from tabunite.rowhash import hash_rows
 
 MISSING = 0  # the code of an empty cell
 
@@ -50,15 +51,7 @@ class Rows:
         return Rows({name: rng.permutation(values) for name, values in self.values.items()})
 
     def hashes(self, columns: Iterable[Column]) -> np.ndarray:
-        """64 bits a row, equal for rows that are equal in `columns`."""
-        hashes = np.zeros(len(self), np.uint64)
-        for column in columns:
-            values = self[column] + 0.0  # floats throughout, and -0.0 becomes 0.0
-            hashes ^= np.where(np.isnan(values), np.nan, values).view(np.uint64)
-            for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's mixing
-                hashes ^= hashes >> np.uint64(31)
-                hashes *= np.uint64(multiplier)
-        return hashes
+        return hash_rows([self[column] for column in columns])
 
 
 @dataclass(frozen=True)

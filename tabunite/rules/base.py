@@ -14,6 +14,7 @@ from tabunite.columns.datetimes import DAY, calendar_part
 from tabunite.columns.kinds import Kind
 from tabunite.columns.numbers import NumberColumn
 from tabunite.conditions import Between, Condition, OneOf, Where
+from tabunite.rowhash import hash_rows
 
 Columns = Mapping[str, Column]
 
@@ -273,15 +274,6 @@ def _any_row_meets(rows: np.ndarray, names: list[str], where: Where) -> bool:
     ):
         return True
     return bool(np.all([meets(rows[:, at], each) for at, each in conditions.items()], axis=0).any())
-
-
-def hash_rows(columns: list[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        # Adding zero makes -0.0 the same as 0.0, and NaNs have many bit patterns.
-        bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
-        hashes = pd.util.hash_array(hashes * np.uint64(31) + pd.util.hash_array(bits))
-    return hashes
 
 
 def pick_donors(

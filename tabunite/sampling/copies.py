@@ -9,7 +9,7 @@ import pandas as pd
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.fakes.column import FakeColumn
-from tabunite.rules.base import hash_rows
+from tabunite.rowhash import hash_rows
 from tabunite.schema.table import Schema
 
 _MOST_TWINS = 0.1
