@@ -161,7 +161,7 @@ class DatasetEntry(_Table):
             return dataclasses.replace(get_dataset(self.of or self.name), **cut)
         files = {role: Path(path) for role, path in (("table", self.path), ("holdout", self.holdout)) if path}
         described = cut | self.model_dump(include={"kinds", "target", "target_scale"})
-        reading = self.model_dump(include={"sheet", "encoding", "day_first"})
+        reading = self.model_dump(include={"sheet", "encoding", "day_first", "kinds"})
         return Dataset(
             reader="tabunite.datasets.own:read",
             files=files,

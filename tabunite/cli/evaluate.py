@@ -5,8 +5,6 @@ import json
 import sys
 from pathlib import Path
 
-from tabunite.errors import TabUniteError
-
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
@@ -38,15 +36,16 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    paths = [path for path in (arguments.real, arguments.synthetic, arguments.holdout) if path]
-    if arguments.report:
-        _check_destination(arguments.report, paths)
-
     from tabunite.evaluation import evaluate
-    from tabunite.io.together import read_together
+    from tabunite.io.reading import read_companion, read_table
+    from tabunite.io.writing import check_outputs
 
+    others = [path for path in (arguments.synthetic, arguments.holdout) if path]
+    check_outputs([arguments.real, *others], [arguments.report])
     kinds = dict(arguments.kind)
-    real, synthetic, *holdout = read_together(paths, kinds, arguments.day_first)
+    reading = {"kinds": kinds, "day_first": arguments.day_first}
+    real = read_table(arguments.real, **reading)
+    synthetic, *holdout = (read_companion(path, real, strict=True, **reading) for path in others)
     evaluation = evaluate(
         real,
         synthetic,
@@ -69,13 +68,6 @@ def run(arguments: argparse.Namespace) -> int:
 
         print_evaluation(evaluation)
     return 0 if evaluation.passed else 1
-
-
-def _check_destination(report: Path, inputs: list[Path]) -> None:
-    if report.is_dir() or not report.parent.is_dir():
-        raise TabUniteError(f"cannot write the report to {report}: name a file in a folder that exists")
-    if report.resolve() in [path.resolve() for path in inputs]:
-        raise TabUniteError(f"the report would replace the input {report}: give it another name")
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,25 +13,22 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError
-from tabunite.io.formats import PARQUET, SHEETS, table_suffix
-from tabunite.io.grid import refill, type_columns
-from tabunite.io.limits import check_sheet_rows
-from tabunite.io.reading import read_grid, read_table
-from tabunite.io.writing import check_writable, write_table
+from tabunite.io.reading import open_table, read_companion, read_table
+from tabunite.io.writing import check_outputs, check_writable, write_filled, write_table
 from tabunite.privacy.policy import get_policy
 from tabunite.sampling.drawing import check_count, condition_groups
 from tabunite.schema.fitting import fit_schema, prepare
 from tabunite.schema.summary import summarise, warnings
 from tabunite.synthesizer import Synthesizer
+from tabunite.text.formats import TextFormat
 
 _HOLDOUT_SHARE = 0.2
 _MOST_HOLDOUT_ROWS = 10_000
 
 
 def synth(arguments: Namespace) -> None:
-    _check_outputs([arguments.input], [arguments.output, arguments.report])
+    check_outputs([arguments.input], [arguments.output, arguments.report])
     _check_sampling(arguments)
     model = _new_model(arguments)
     frame, kinds = _read(arguments)
@@ -60,7 +57,7 @@ def synth(arguments: Namespace) -> None:
 
 
 def fit(arguments: Namespace) -> None:
-    _check_outputs([arguments.input], [arguments.output])
+    check_outputs([arguments.input], [arguments.output])
     model = _new_model(arguments)
     frame, kinds = _read(arguments)
     model.fit(frame, kinds, arguments.rule).save(arguments.output)
@@ -71,31 +68,28 @@ def fit(arguments: Namespace) -> None:
 
 
 def sample(arguments: Namespace) -> None:
-    _check_outputs([arguments.model_file], [arguments.output])
+    check_outputs([arguments.model_file], [arguments.output])
     _check_sampling(arguments)
     model = Synthesizer.load(arguments.model_file, arguments.device)
     _write_sample(model, arguments, arguments.rows or model.schema.rows)
 
 
 def impute(arguments: Namespace) -> None:
-    _check_outputs([arguments.model_file, arguments.input], [arguments.output])
+    check_outputs([arguments.model_file, arguments.input], [arguments.output])
     check_writable(arguments.output)
     model = Synthesizer.load(arguments.model_file, arguments.device)
-    as_text = [
-        name
-        for name, column in model.schema.columns.items()
-        if column.original.dtype == "object" and not column.original.text_format
-    ]
-    grid = read_grid(arguments.input, arguments.sheet, arguments.encoding)
-    day_first = model.schema.layout.day_first if arguments.day_first is None else arguments.day_first
-    frame = type_columns(grid, day_first, as_text) if grid else read_table(arguments.input)
+    # A model that was fitted on a DataFrame or on Parquet has no layout to say which columns are labels.
+    layout, originals = model.schema.layout, {name: x.original for name, x in model.schema.columns.items()}
+    labels = {
+        name: TextFormat() for name, x in originals.items() if x.dtype == "object" and not x.text_format
+    }
+    table = open_table(arguments.input, arguments.sheet, arguments.encoding)
+    like = replace(layout, text_formats=labels | layout.text_formats)
+    frame = read_companion(table, like, day_first=arguments.day_first)
     filled = model.impute(frame, arguments.seed or 0)
     empty = int(frame.isna().to_numpy().sum())
     left = int(filled.isna().to_numpy().sum())
-    if grid:
-        as_written = table_suffix(arguments.output) not in PARQUET + SHEETS
-        filled = refill(grid, frame, filled, model.schema.layout, as_written)
-    write_table(filled, arguments.output)
+    write_filled(table, frame, filled, layout, arguments.output)
     _say(
         f"wrote {arguments.output}: filled {empty - left:,} cells"
         + (f"; {left:,} cannot be guessed" if left else "")
@@ -126,29 +120,10 @@ def _say(*lines: str) -> None:
         print(line, file=sys.stderr)
 
 
-def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
-    taken = list(inputs)
-    for output in filter(None, outputs):
-        for other in taken:
-            if output.resolve() == other.resolve() or (
-                output.exists() and other.exists() and output.samefile(other)
-            ):
-                raise TabUniteError(
-                    f"{output} is also the {'input' if other in inputs else 'output'}: choose another name"
-                )
-        if output.is_dir() or not output.parent.is_dir():
-            raise TabUniteError(
-                f"cannot write {output}: " + ("it is a folder" if output.is_dir() else "no such folder")
-            )
-        taken.append(output)
-
-
 def _check_sampling(arguments: Namespace) -> None:
-    check_writable(arguments.output)
     if arguments.rows is not None:
         check_count("--rows", arguments.rows, least=1)
-        if table_suffix(arguments.output) in SHEETS:
-            check_sheet_rows(arguments.rows)
+    check_writable(arguments.output, arguments.rows)
 
 
 def _new_model(arguments: Namespace) -> Synthesizer:
@@ -166,13 +141,8 @@ def _read(arguments: Namespace) -> tuple[pd.DataFrame, dict[str, str]]:
         if not equals:
             raise TabUniteError(f"cannot read --kind {text!r}; write COL=KIND, as in zip=category")
         kinds[name.strip()] = kind.strip()
-    as_text = [
-        name
-        for name, kind in kinds.items()
-        if kind in FAKE_KINDS and table_suffix(arguments.input) not in SHEETS
-    ]
     options = {name: getattr(arguments, name) for name in ("day_first", "sheet", "encoding")}
-    return read_table(arguments.input, as_text=as_text, **options), kinds
+    return read_table(arguments.input, kinds=kinds, **options), kinds
 
 
 def _hold_back(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

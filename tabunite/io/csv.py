@@ -1,133 +1,172 @@
-"""CSV and TSV files to a grid of text."""
+"""Delimited text: CSV, TSV and the like."""
 
-import csv
-import io
+import codecs
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
+import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
-from bs4.dammit import UnicodeDammit
+import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from tabunite.errors import TabUniteError
-from tabunite.io.grid import HEAD_ROWS, Grid, find_header, make_grid
+from tabunite.io.base import COMPRESSIONS, StoredTable, table_suffix
+from tabunite.io.grid import HEAD_ROWS, find_header, find_table
 from tabunite.io.layout import Layout
 from tabunite.io.limits import MAX_FILE_BYTES, check_size
+from tabunite.text.formats import TextFormat, spell_column
 
-_HEAD_CHARACTERS = 2**21
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 
 
-def read_delimited(path: Path, suffix: str, encoding: str | None = None) -> Grid:
-    with pa.input_stream(path) as stream:  # unpacks by the file's extension
-        data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_FILE_BYTES // 2**24 + 1))
-    if not data:
-        raise TabUniteError(f"{path} is empty")
-    if len(data) > MAX_FILE_BYTES:
-        raise TabUniteError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES // 2**30} GB")
-    decoded = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
-    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
-        raise TabUniteError(f"{path} is not text in a known encoding: save it as UTF-8, or give --encoding")
-    text = decoded.unicode_markup
+def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
+    text, encoding, has_mark = _decode(path, encoding)
+    declared = re.match(r"sep=([ -~\t])(?=[\r\n])", text)
+    text = text[declared.end() :] if declared else text  # its line end stays, and so do the line numbers
     if not text.strip():
         raise TabUniteError(f"{path} is empty")
-    if "\0" in text:
-        raise TabUniteError(
-            f"{path} holds NUL bytes, so it is not a text table: use CSV, TSV, Parquet or Excel"
-        )
-    declared = re.match(r"sep=(.)(?:\r\n|\n|\r)", text)
-    text = text[declared.end() :] if declared else text
-    separator = declared[1] if declared else _sniff_separator(text)
+    head = "".join(text[: 2**21].splitlines(keepends=True)[: 5 * HEAD_ROWS])
+    separator = declared[1] if declared else _find_separator(head)
     newline = re.search(r"\r\n|\n|\r", text)
-    has_mark = decoded.detector.sniffed_encoding is not None
-    layout = Layout(
-        suffix, separator, decoded.original_encoding or "utf-8", has_mark, newline[0] if newline else "\n"
-    )
-    header, cells = _split(path, text, separator, lines_before=bool(declared))
-    return make_grid(path, header, cells, layout)
+    layout = Layout(table_suffix(path), separator, encoding, has_mark, newline[0] if newline else "\n")
+    return {"": lambda: find_table(path, *_split(path, text, head, separator), layout, "none")}
 
 
-def _sniff_separator(text: str) -> str:
-    lines = text[:_HEAD_CHARACTERS].splitlines()[:HEAD_ROWS]
-    if not re.search(r"[,;|\t]", lines[0]) and all(
-        re.fullmatch(r"[-\d.]*(?:,\d+)?", each) for each in lines[1:]
-    ):
-        return ";"  # one column of numbers, whose commas are decimal
-    # Quoted cells may hold any separator, and so say nothing about the file's.
-    sample = re.sub(r'"[^"]*"', "x", "\n".join(line for line in lines if line.strip()))
-    with TemporaryDirectory() as folder, duckdb.connect() as connection:
-        # DuckDB sniffs only files. This one gets the punctuation, and none of the user's values.
-        skeleton = Path(folder, "head.csv")
-        skeleton.write_text(re.sub(r"[^,;|\t\n]+", "x", sample) + "\n")
-        query = (
-            "SELECT Delimiter FROM sniff_csv(?, header=false, all_varchar=true, ignore_errors=true, skip=?)"
-        )
-        found = {
-            connection.execute(query, [str(skeleton), skip]).fetchall()[0][0]
-            for skip in (0, sample.count("\n") // 2)
-        }
+def _decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
+    """The text, its encoding, and whether it has a byte-order mark."""
+    from bs4.dammit import UnicodeDammit
 
-    def agreement(separator: str) -> tuple[bool, int, bool]:
-        width, rows = Counter(line.count(separator) for line in sample.split("\n")).most_common(1)[0]
-        return width > 0, rows, separator != ","
-
-    return max(sorted(found), key=agreement)
-
-
-def _split(path: Path, text: str, separator: str, lines_before: int) -> tuple[list[str], list[pa.Array]]:
-    head = io.StringIO(text[:_HEAD_CHARACTERS], newline="")
-    reader = csv.reader(head, delimiter=separator)
-    rows, ends = [], []
+    with pa.input_stream(path) as stream:  # unpacks by the file's extension
+        data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_FILE_BYTES // 2**24 + 1))
+    if len(data) > MAX_FILE_BYTES:
+        raise TabUniteError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES // 2**30} GB")
     try:
-        for row in islice(reader, HEAD_ROWS):
-            rows.append([] if row and row[0].startswith("# ") and not any(row[1:]) else row)
-            ends.append((head.tell(), reader.line_num))
-    except csv.Error as error:
-        raise TabUniteError(f"{path}, line {reader.line_num}: {error}; is a quote left open?") from error
+        given = codecs.lookup(encoding or "utf-8").name
+    except LookupError:
+        raise TabUniteError(f"unknown encoding {encoding!r}: give one such as cp1251 or gbk") from None
+    if not data:
+        return "", given, False
+    # A byte-order mark, or letters in valid UTF-8, are no accident: they outrank a wrong `encoding`.
+    decoded = UnicodeDammit(data, [given] * data.isascii(), user_encodings=["utf-8", given, "cp1252"])
+    text, found = decoded.unicode_markup, decoded.original_encoding or given
+    has_mark = decoded.detector.sniffed_encoding is not None
+    is_wrong = encoding and not has_mark and found not in ("utf-8", given)
+    if text is None or decoded.contains_replacement_characters or is_wrong:
+        expected = encoding or "a known encoding"
+        raise TabUniteError(f"{path} is not text in {expected}: save it as UTF-8, or give its --encoding")
+    if "\0" in text:
+        raise TabUniteError(f"{path} holds NUL bytes, so it is not text: use CSV, TSV, Parquet or Excel")
+    return text, found, has_mark
+
+
+def _find_separator(head: str) -> str:
+    """The one that gives the most lines one width. Quoted cells may hold any, and so say nothing."""
+    lines = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*"', "x", head))
+    lines = [line for line in lines if line.strip() and not line.startswith("# ")][:HEAD_ROWS] or [head]
+    if not re.search(r"[,;|\t]", lines[0]) and all(re.fullmatch(r"[-\d.]*(,\d+)?", x) for x in lines[1:]):
+        return ";"  # one column of numbers, whose commas are decimal
+    plain = re.sub(r"\d,\d|, ", "", "\n".join(lines))  # these commas may belong to a number or a phrase
+
+    def agreement(separator: str) -> tuple[bool, int, int, bool]:
+        rows, count = max((n, count) for count, n in Counter(x.count(separator) for x in lines).items())
+        return count > 0, rows, plain.count(separator), (separator == ",") == (count == 0)
+
+    return max("\t;|,", key=agreement)
+
+
+def _parse(text: str, separator: str, width: int, on_other: Callable[[InvalidRow], str]) -> pa.Table:
+    """The rows that have `width` cells. `on_other` sees each of the rest, and says "skip" or "error"."""
+    names = [str(at) for at in range(width)]
+    return read_csv(
+        pa.BufferReader(text.encode()),
+        ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_other),
+        ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def _first_rows(path: Path, head: str, separator: str) -> list[list[str]]:
+    """Titles and notes have widths of their own, and Arrow reads one width at a time."""
+    wide: dict[int, int] = {}
+    narrow = _parse(head, separator, 1, lambda row: wide.update({row.number: row.actual_columns}) or "skip")
+    widths = [wide.get(at + 1, 1) for at in range(len(narrow) + len(wide))][:HEAD_ROWS]
+    check_size(1, max(widths), path)
+    tables = {width: _parse(head, separator, width, lambda _: "skip") for width in set(widths)}
+    by_width = {width: iter(table[:HEAD_ROWS].to_pylist()) for width, table in tables.items()}
+    rows = [list(next(by_width[width]).values()) for width in widths]
+    return [[] if row[0].startswith("# ") and not any(row[1:]) else row for row in rows]
+
+
+def _split(path: Path, text: str, head: str, separator: str) -> tuple[list[str], list[pa.Array]]:
+    rows = _first_rows(path, head, separator)
     at = find_header(rows)
-    header, (start, header_line) = rows[at], ends[at]
-    body = [row for row in rows[at + 1 :] if any(row)]
+    header, body = rows[at], [row for row in rows[at + 1 :] if any(row)]
     if body and all(len(row) == len(header) + 1 and not row[-1].strip() for row in body[:-1] or body):
         header = [*header, ""]  # every row ends in a separator
     elif body and not header[-1].strip() and all(len(row) == len(header) - 1 for row in body[:-1] or body):
         header = header[:-1]
-    check_size(int(bool(text[start:].strip())), len(header), path)
-    ragged: list[pyarrow.csv.InvalidRow] = []
+    others: list[InvalidRow] = []
 
-    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip() or row.text.startswith("# "):
-            return "skip"
-        ragged.append(row)
-        return "error"
+    def on_other(row: InvalidRow) -> str:
+        others.append(row)
+        is_note = row.number <= at + 1 or row.text.startswith("# ")
+        return "skip" if is_note or not row.text.replace(separator, "").strip() else "error"
 
-    names = [str(each) for each in range(len(header))]
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text[start:].encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
+        table = _parse(text, separator, len(header) or 1, on_other)
     except pa.ArrowInvalid as error:
-        if not ragged:
+        if not others or on_other(ragged := others.pop()) == "skip":
             raise TabUniteError(f"{path} cannot be read as a table: is a quote left open?") from error
-        row_start = re.compile(rf"(?<=[\r\n]){re.escape(ragged[0].text)}(?![^\r\n])").search(text, start)
-        line = (
-            header_line
-            + lines_before
-            + 1
-            + len(text[start : row_start.start() if row_start else start].splitlines())
-        )
-        raise TabUniteError(
-            f"{path} has ragged rows: line {line} has {ragged[0].actual_columns} cell(s), "
-            f"and the header has {len(header)}"
-        ) from error
-    cells = [column.combine_chunks() for column in table.columns]
-    if text.count('"') % 2 and "\n" in cells[-1][-1].as_py():
+        start = end = 0
+        for row in others:
+            found = re.compile(rf"(?<![^\r\n]){re.escape(row.text)}(?![^\r\n])").search(text, end)
+            start, end = found.span() if found else (start, end)
+        line = len(text[:start].splitlines()) + 1
+        cells = f"has {ragged.actual_columns} cell(s), and the header has {len(header)}"
+        raise TabUniteError(f"{path} has ragged rows: line {line} {cells}") from error
+    table = table[at + 1 - sum(row.number <= at + 1 for row in others) :]
+    check_size(len(table), len(header), path)
+    if text.count('"') % 2 and "\n" in table.columns[-1][-1].as_py():
         raise TabUniteError(f"{path}: a quote opens in row {len(table)} and is never closed")
-    return header, cells
+    return header, [column.combine_chunks() for column in table.columns]
+
+
+def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:
+    suffix = table_suffix(target)
+    keeps_separator = suffix == layout.suffix or (suffix == ".csv" and layout.separator != "\t")
+    separator = layout.separator if keeps_separator else _SEPARATORS.get(suffix, layout.separator)
+    encode = codecs.getincrementalencoder(layout.encoding)().encode
+
+    def as_lines(columns: list[pa.Array]) -> bytes:
+        quoted = [_quote(cells, separator, alone=len(columns) == 1) for cells in columns]
+        lines = pc.binary_join_element_wise(*quoted, separator).cast(pa.large_string())
+        newline = pa.scalar(layout.newline, pa.large_string())
+        text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0].as_py()
+        try:
+            return encode(text + layout.newline)
+        except UnicodeEncodeError as error:
+            letter = error.object[error.start]
+            raise TabUniteError(f"{letter!r} cannot be written in the table's {layout.encoding}") from error
+
+    with pa.output_stream(path, compression=COMPRESSIONS.get(target.suffix.lower())) as stream:
+        stream.write(encode("\ufeff" * layout.byte_order_mark))
+        for at, frame in enumerate(frames):
+            if at == 0 and layout.has_header:
+                stream.write(as_lines([pa.array([layout.headers.get(str(x), str(x))]) for x in frame]))
+            if len(frame):
+                pairs = [(cells, layout.text_formats.get(str(x), TextFormat())) for x, cells in frame.items()]
+                stream.write(as_lines([spell_column(x, each).fill_null(each.missing) for x, each in pairs]))
+
+
+def _quote(cells: pa.Array, separator: str, alone: bool) -> pa.Array:
+    # In a table of one column, an unquoted empty cell would be a blank line.
+    needs_quotes = pc.match_substring_regex(
+        cells, rf'["\r\n\x{{{ord(separator):x}}}]' + ("|^$" if alone else "")
+    )
+    if not pc.any(needs_quotes).as_py():
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, cells)

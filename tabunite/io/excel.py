@@ -1,37 +1,37 @@
-"""Excel workbooks to a grid of text, and tables to workbooks."""
+"""Excel workbooks. Their libraries are imported only when one is read or written."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
-import openpyxl
 import pandas as pd
 import pyarrow as pa
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-from openpyxl.writer.excel import ExcelWriter
 
-from tabunite.errors import TabUniteError, unknown_name
-from tabunite.io.grid import HEAD_ROWS, Grid, find_header, make_grid
+from tabunite.errors import TabUniteError
+from tabunite.io.base import StoredTable, table_suffix
+from tabunite.io.grid import HEAD_ROWS, find_header, find_table
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_sheet_rows
 from tabunite.text.formats import TextFormat, spell_column
 
 _EXACT_DIGITS = 15  # Excel keeps no more of a number
+_DAMAGED = "is not a whole Excel workbook, or is locked with a password"
+_Sheet = tuple[list[list[Any]], dict[int, str]]  # its rows, and the number formats of its columns
 
 
-def read_sheet(path: Path, suffix: str, sheet: str | None = None) -> Grid:
-    """The named sheet, or else the one with the most cells."""
-    sheets, formats = _load_xls(path) if suffix == ".xls" else _load_xlsx(path)
-    if sheet is not None and sheet not in sheets:
-        raise unknown_name("sheet", sheet, sheets)
-    sheet = sheet or max(
-        sheets, key=lambda name: sum(cell is not None for row in sheets[name] for cell in row)
-    )
-    rows = [[_as_text(cell) for cell in row] for row in sheets[sheet]]
+def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
+    """The sheets, the one with the most cells first."""
+    sheets = _load_xls(path) if table_suffix(path) == ".xls" else _load_xlsx(path)
+    names = sorted(sheets, key=lambda name: -sum(cell is not None for row in sheets[name][0] for cell in row))
+    return {name: partial(_read_sheet, path, name, *sheets[name]) for name in names}
+
+
+def _read_sheet(path: Path, sheet: str, values: list[list[Any]], formats: dict[int, str]) -> StoredTable:
+    rows = [[_as_text(cell) for cell in row] for row in values]
     if not any(map(any, rows)):
         raise TabUniteError(f"{path} is empty")
     at = find_header(rows[:HEAD_ROWS])
@@ -40,11 +40,9 @@ def read_sheet(path: Path, suffix: str, sheet: str | None = None) -> Grid:
     columns = list(zip_longest(*rows[at:], fillvalue=""))
     header = [column[0] for column in columns]
     cells = [pa.array(column[1:], pa.string()) for column in columns]
-    grid = make_grid(path, header, cells, Layout(suffix, sheet=sheet))
-    cell_formats = {
-        header[at].strip(): each for at, each in formats.get(sheet, {}).items() if at < len(header)
-    }
-    return replace(grid, layout=replace(grid.layout, cell_formats=cell_formats))
+    named = {header[at].strip(): each for at, each in formats.items() if at < len(header)}
+    layout = Layout(table_suffix(path), sheet=sheet, cell_formats=named)
+    return find_table(path, header, cells, layout, "per cell")
 
 
 def _has_second_header(rows: list[list[str]]) -> bool:
@@ -57,37 +55,31 @@ def _has_second_header(rows: list[list[str]]) -> bool:
     )
 
 
-def _load_xlsx(path: Path) -> tuple[dict[str, list[list[Any]]], dict[str, dict[int, str]]]:
-    sheets: dict[str, list[list[Any]]] = {}
-    formats: dict[str, dict[int, str]] = {}
+def _load_xlsx(path: Path) -> dict[str, _Sheet]:
+    import openpyxl
+
+    sheets = {}
     with path.open("rb") as file:
         try:
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs state them wrongly
-                sheets[sheet.title] = [list(row) for row in sheet.iter_rows(values_only=True)]
                 head = chain.from_iterable(sheet.iter_rows(max_row=HEAD_ROWS))
-                formats[sheet.title] = {
-                    cell.column - 1: cell.number_format
-                    for cell in head
-                    if cell.value is not None and cell.data_type in "nd"
-                }
+                numbers = (cell for cell in head if cell.value is not None and cell.data_type in "nd")
+                formats = {cell.column - 1: cell.number_format for cell in numbers}
+                sheets[sheet.title] = [list(row) for row in sheet.iter_rows(values_only=True)], formats
         except (BadZipFile, KeyError, SyntaxError) as error:
-            raise TabUniteError(
-                f"{path} is not a whole Excel workbook, or is locked with a password"
-            ) from error
-    return sheets, formats
+            raise TabUniteError(f"{path} {_DAMAGED}") from error
+    return sheets
 
 
-def _load_xls(path: Path) -> tuple[dict[str, list[list[Any]]], dict[str, dict[int, str]]]:
+def _load_xls(path: Path) -> dict[str, _Sheet]:
     import xlrd
 
     try:
-        frames = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="xlrd"
-        )
+        frames = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="xlrd")
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError, IndexError) as error:
-        raise TabUniteError(f"{path} is not a whole Excel workbook, or is locked with a password") from error
-    return {str(name): frame.to_numpy().tolist() for name, frame in frames.items()}, {}
+        raise TabUniteError(f"{path} {_DAMAGED}") from error
+    return {str(name): (frame.to_numpy().tolist(), {}) for name, frame in frames.items()}
 
 
 def _as_text(cell: Any) -> str:
@@ -107,7 +99,11 @@ class _TimelessZip(ZipFile):
         return super().open(name, mode, *arguments, **options)
 
 
-def write_sheet(frames: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
+def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.writer.excel import ExcelWriter
+
     batches: list[pd.DataFrame] = []
     for frame in frames:
         batches.append(frame)

@@ -1,13 +1,18 @@
-"""File formats, by extension."""
+"""File formats, by extension. A new one is a module with a source and a sink, and a line here."""
 
 from pathlib import Path
 
-PARQUET = (".parquet", ".pq")
-SHEETS = (".xlsx", ".xlsm", ".xls")
-SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+from tabunite.io import csv, excel, parquet
+from tabunite.io.base import Sink, Source, table_suffix
+
+FORMATS: dict[str, tuple[Source | None, Sink | None]] = {
+    **dict.fromkeys((".parquet", ".pq"), (parquet.source, parquet.sink)),
+    ".xlsx": (excel.source, excel.sink),
+    **dict.fromkeys((".xlsm", ".xls"), (excel.source, None)),
+    **dict.fromkeys((".json", ".jsonl", ".zip", ".ods", ".html", ".feather", ".tabunite"), (None, None)),
+}
 
 
-def table_suffix(path: Path) -> str:
-    """The extension that names the format: `.csv` for `sales.CSV.gz`."""
-    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+def format_of(path: Path) -> tuple[Source | None, Sink | None]:
+    """Delimited text goes by many names, such as .txt and .data, so it is whatever is not listed."""
+    return FORMATS.get(table_suffix(path), (csv.source, csv.sink))

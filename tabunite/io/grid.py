@@ -1,34 +1,23 @@
-"""Finding the table in a grid of cells, under any title and among blank rows, and typing its columns."""
+"""Finding the table in a grid of cells, under any title and among blank rows."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabunite.errors import TabUniteError
+from tabunite.io.base import StoredTable, Types
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_size
-from tabunite.text.dates import AmbiguousDatesError, looks_like_date
-from tabunite.text.formats import TextFormat, is_missing_word, parse_column, parse_labels, spell_column
+from tabunite.text.dates import looks_like_date
+from tabunite.text.formats import is_missing_word
 from tabunite.text.numbers import looks_like_number
 
 HEAD_ROWS = 200
 _TOTAL = r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?"
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A file's table with every cell still text."""
-
-    path: Path
-    columns: dict[str, pa.Array]
-    layout: Layout
 
 
 def _is_value(cells: Sequence[str]) -> np.ndarray:
@@ -52,7 +41,9 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     return first
 
 
-def make_grid(path: Path, header: Sequence[str], cells: Sequence[pa.Array], layout: Layout) -> Grid:
+def find_table(
+    path: Path, header: list[str], cells: list[pa.Array], layout: Layout, types: Types
+) -> StoredTable:
     """The table under `header`, without blank rows, a row of units, a row of totals or blank margins."""
     blank = [pc.equal(pc.utf8_trim_whitespace(each), "").to_numpy(zero_copy_only=False) for each in cells]
     used = [at for at, name in enumerate(header) if name.strip() or not blank[at].all()]
@@ -74,11 +65,8 @@ def make_grid(path: Path, header: Sequence[str], cells: Sequence[pa.Array], layo
     if re.fullmatch(_TOTAL, last) and sum(pc.sum(pc.equal(each, last)).as_py() for each in cells) == 1:
         cells = [each[:-1] for each in cells]
     names = [name.strip() or f"column_{at + 1}" for at, name in enumerate(header)]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise TabUniteError(f"{path} has {count} columns called {name!r}: give each its own name")
     as_written = {name: written for name, written in zip(names, header, strict=True) if name != written}
-    return Grid(path, dict(zip(names, cells, strict=True)), replace(layout, headers=as_written))
+    return StoredTable(path, pa.table(cells, names), replace(layout, headers=as_written), types)
 
 
 def _is_a_row_of_data(header: Sequence[str], head: list[list[str]], valued: np.ndarray) -> bool:
@@ -99,60 +87,3 @@ def _is_a_row_of_data(header: Sequence[str], head: list[list[str]], valued: np.n
     are_periods = looks_like_date(pa.array(over_values)).all() and len(over_values) > 1
     count_up = steps is not None and len(set(steps)) == 1 and 0 < abs(steps[0]) <= 10
     return recurs or not (are_periods or count_up)
-
-
-def type_columns(grid: Grid, day_first: bool | None = None, as_text: Collection[str] = ()) -> pd.DataFrame:
-    """Parse every column. What one column shows about decimal marks or date order settles the others."""
-    head = pa.concat_arrays([cells[:HEAD_ROWS] for cells in grid.columns.values()])
-    comma, point = (
-        pc.sum(
-            pc.match_substring_regex(
-                head, rf"^\W*(?:[\d{other} ]*\d[{mark}](?:\d{{1,2}}|\d{{4,}})|0[{mark}]\d+)\W*$"
-            )
-        ).as_py()
-        for mark, other in (",.", ".,")
-    )
-    mark = "," if comma > point or (comma == point and grid.layout.separator == ";") else "."
-    parsed: dict[str, tuple[pd.Series, TextFormat]] = {}
-    ambiguous = {}
-    for name, cells in grid.columns.items():
-        try:
-            parsed[name] = (
-                parse_labels(cells) if name in as_text else parse_column(cells, name, mark, day_first)
-            )
-        except AmbiguousDatesError as error:
-            ambiguous[name] = error
-    settled = Layout(text_formats={name: text_format for name, (_, text_format) in parsed.items()}).day_first
-    for name, doubt in ambiguous.items():
-        if settled is None:
-            raise TabUniteError(
-                f"{grid.path}, column {name!r}: {doubt}; say which with --day-first or --month-first"
-            )
-        parsed[name] = parse_column(grid.columns[name], name, mark, settled)
-    frame = pd.DataFrame({name: parsed[name][0] for name in grid.columns})
-    return replace(grid.layout, text_formats={name: parsed[name][1] for name in grid.columns}).attach(frame)
-
-
-def refill(
-    grid: Grid, before: pd.DataFrame, after: pd.DataFrame, usual: Layout, as_written: bool
-) -> pd.DataFrame:
-    """`after`, with the file's own text in every cell that typing it would alter.
-
-    That is any stray word among numbers, and with `as_written` every cell that was not empty `before`.
-    A column that was all empty shows no spelling of its own, and takes the `usual` one.
-    """
-    layout, columns = Layout.of(before), {}
-    for name, cells in grid.columns.items():
-        was_empty = before[name].isna().to_numpy() & is_missing_word(cells)
-        written = pd.Series(cells.to_numpy(zero_copy_only=False))
-        if as_written:
-            text_format = (
-                usual.text_formats.get(name, TextFormat()) if was_empty.all() else layout.text_formats[name]
-            )
-            spelled = spell_column(after[name], text_format).to_numpy(zero_copy_only=False)
-            columns[name] = written.mask(was_empty & after[name].notna().to_numpy(), pd.Series(spelled))
-        elif (strays := before[name].isna() & ~was_empty).any():
-            columns[name] = after[name].astype(object).mask(strays, written)
-        else:
-            columns[name] = after[name]
-    return layout.attach(pd.DataFrame(columns))

@@ -25,7 +25,9 @@ class Layout:
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
-        return revive(cls, json.loads(frame.attrs.get("tabunite", "{}")))
+        state = json.loads(frame.attrs.get("tabunite", "{}"))
+        # Parquet keeps `attrs`, and in the files of 0.2.0 the text formats have another name.
+        return revive(cls, {"text_formats": state.get("spellings", {})} | state)
 
     @property
     def day_first(self) -> bool | None:

@@ -1,23 +1,20 @@
-"""Reading a user's file as a typed table."""
+"""The one way in which a user's file is read."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from tabunite.errors import TabUniteError
-from tabunite.io.formats import PARQUET, SHEETS, table_suffix
-from tabunite.io.grid import Grid, type_columns
-from tabunite.io.limits import MAX_FILE_BYTES, check_size
-
-_NULLABLE = {
-    getattr(pa, f"{sign}int{bits}")(): f"{sign.upper()}Int{bits}"
-    for sign in ("", "u")
-    for bits in (8, 16, 32, 64)
-}
+from tabunite.columns.kinds import Kind
+from tabunite.errors import TabUniteError, unknown_name
+from tabunite.io.base import StoredTable, table_suffix
+from tabunite.io.formats import format_of
+from tabunite.io.layout import Layout
+from tabunite.io.limits import MAX_FILE_BYTES
+from tabunite.io.parsing import parse_table
 
 
 def read_table(
@@ -26,51 +23,60 @@ def read_table(
     day_first: bool | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    as_text: Collection[str] = (),
+    kinds: Mapping[str, str] | None = None,
+    drop: Collection[str] = (),
 ) -> pd.DataFrame:
     """Read CSV, TSV, Parquet or Excel. How the file was spelled is kept in `attrs` for `write_table`.
 
-    `day_first` settles dates such as 01/02/2024, and the columns in `as_text` are left unparsed.
+    `day_first` settles dates such as 01/02/2024. `kinds` says what columns are before their text is parsed,
+    as in `{"diagnosis": "category"}`, and the columns in `drop` are left out.
     """
-    grid = read_grid(Path(path), sheet, encoding)
-    return _read_parquet(Path(path)) if grid is None else type_columns(grid, day_first, as_text)
+    table, kinds = open_table(Path(path), sheet, encoding), kinds or {}
+    indices = (table.cells.schema.pandas_metadata or {}).get("index_columns", [])
+    names = [*table.cells.column_names, *(x["name"] for x in indices if isinstance(x, dict) and x["name"])]
+    for what, given, known in (("column", [*kinds, *drop], names), ("kind", kinds.values(), list(Kind))):
+        if strangers := [each for each in given if each not in known]:
+            raise unknown_name(what, strangers[0], known)
+    return parse_table(table, Layout(), day_first, kinds, drop)
 
 
-def read_grid(path: Path, sheet: str | None = None, encoding: str | None = None) -> Grid | None:
-    """The file's cells as text, or None for Parquet, whose cells have types of their own."""
+def read_companion(
+    path: str | PathLike[str] | StoredTable,
+    like: pd.DataFrame | Layout,
+    *,
+    day_first: bool | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    drop: Collection[str] = (),
+    strict: bool = False,
+) -> pd.DataFrame:
+    """Read more rows of a table that was read before, or that a model with this layout was fitted on.
+
+    Alone, a short file may not show its date order or that `NA` is a label. It may lack any column.
+    With `strict`, stray words stay in a column of numbers or dates that had none, to be counted as faults.
+    """
+    table = path if isinstance(path, StoredTable) else open_table(Path(path), sheet, encoding)
+    like = like if isinstance(like, Layout) else Layout.of(like)
+    if drop and not table.layout.has_header and table.cells.num_columns == len(like.text_formats):
+        table = replace(table, cells=table.cells.rename_columns(list(like.text_formats)))  # already dropped
+    return parse_table(table, like, day_first, kinds or {}, drop, strict)
+
+
+def open_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> StoredTable:
+    """The table called `sheet`, or else the file's main one, with no text parsed yet."""
     if not path.is_file():
         raise TabUniteError(f"{path} is a folder, not a table" if path.is_dir() else f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise TabUniteError(f"{path} is past the limit of {MAX_FILE_BYTES // 2**30} GB: use a part of it")
-    suffix = table_suffix(path)
-    if suffix in PARQUET:
-        return None
-    if suffix in SHEETS:
-        from tabunite.io.excel import read_sheet
-
-        return read_sheet(path, suffix, sheet)
-    if suffix in (".json", ".jsonl", ".zip", ".ods", ".tabunite"):
-        raise TabUniteError(f"{path}: cannot read {suffix} as a table; use CSV, TSV, Parquet or Excel")
-    from tabunite.io.csv import read_delimited
-
-    return read_delimited(path, suffix, encoding)
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        with pq.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows, len(file.schema_arrow), path)
-            table = file.read()
-    except pa.ArrowInvalid as error:
-        raise TabUniteError(f"{path} is not a whole Parquet file: it is truncated or another kind") from error
-    names = pd.Index(table.column_names)
-    if names.has_duplicates:
-        raise TabUniteError(f"{path} has two columns called {names[names.duplicated()][0]!r}: rename one")
-    frame = table.to_pandas()
-    frame = frame.reset_index(drop=not all(frame.index.names) or frame.index.name in frame.columns)
-    for name, column in zip(names, table.columns, strict=True):
-        # Left alone, whole numbers beside a null would become floats and lose their last digits.
-        if column.type in _NULLABLE and name in frame and frame[name].dtype.kind == "f":
-            dtype = pd.api.types.pandas_dtype(_NULLABLE[column.type])
-            frame[name] = column.to_pandas(types_mapper={column.type: dtype}.get)
-    return frame
+    source, _ = format_of(path)
+    if source is None:
+        raise TabUniteError(f"{path}: cannot read {table_suffix(path)}; use CSV, TSV, Parquet or Excel")
+    tables = source(path, encoding)
+    if sheet is not None and not tables.keys() & {sheet, ""}:
+        raise unknown_name("sheet", sheet, tables)
+    table = tables.get(sheet or "", next(iter(tables.values())))()
+    name, count = Counter(table.cells.column_names).most_common(1)[0]
+    if count > 1:
+        raise TabUniteError(f"{path} has {count} columns called {name!r}: give each its own name")
+    return table

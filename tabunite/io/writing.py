@@ -1,99 +1,72 @@
-"""Writing a table, whole or batch by batch, in the spelling that it was read in."""
+"""Writing a table in the spelling that it was read in, and refusing early what cannot be written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from tabunite.errors import TabUniteError
 from tabunite.files import atomic_path
-from tabunite.io.formats import COMPRESSIONS, PARQUET, SEPARATORS, SHEETS, table_suffix
+from tabunite.io import csv, excel
+from tabunite.io.base import Sink, StoredTable, table_suffix
+from tabunite.io.formats import format_of
 from tabunite.io.layout import Layout
-from tabunite.text.formats import TextFormat, spell_column
+from tabunite.io.limits import check_sheet_rows
+from tabunite.text.formats import TextFormat, is_missing_word, spell_column
 
 
 def write_table(frame: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
     """Write a table, or its batches, in the extension's format. The file appears only when whole."""
-    path = Path(path)
-    check_writable(path)
+    sink = check_writable(path := Path(path))
     batches = iter([frame] if isinstance(frame, pd.DataFrame) else frame)
     first = next(batches)
-    layout, suffix, frames = Layout.of(first), table_suffix(path), chain([first], batches)
     with atomic_path(path) as partial:
-        if suffix in PARQUET:
-            _write_parquet(frames, partial, _parquet_schema(first))
-        elif suffix in SHEETS:
-            from tabunite.io.excel import write_sheet
-
-            write_sheet(frames, partial, layout)
-        else:
-            keeps_separator = suffix == layout.suffix or (suffix == ".csv" and layout.separator != "\t")
-            separator = layout.separator if keeps_separator else SEPARATORS.get(suffix, layout.separator)
-            with pa.output_stream(partial, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
-                _write_delimited(frames, stream, layout, separator)
+        sink(chain([first], batches), Layout.of(first), partial, path)
 
 
-def check_writable(path: Path) -> None:
-    suffix = table_suffix(path)
-    is_packed_twice = suffix in PARQUET + SHEETS and path.suffix.lower() != suffix
-    if suffix in (".xls", ".xlsm", ".json", ".jsonl", ".zip", ".ods", ".html", ".feather") or is_packed_twice:
+def check_writable(path: Path, rows: int | None = None) -> Sink:
+    """The sink for `path`, if its format can be written and holds so many rows."""
+    _, sink = format_of(path)
+    if sink is None or (sink is not csv.sink and path.suffix.lower() != table_suffix(path)):
         raise TabUniteError(f"cannot write {path.name}: use .csv, .tsv, .csv.gz, .parquet or .xlsx")
+    if sink is excel.sink:
+        check_sheet_rows(rows or 0)
+    return sink
 
 
-def _parquet_schema(first: pd.DataFrame) -> pa.Schema:
-    """Types wide enough for later batches, whatever the first happened to hold."""
-    schema = pa.Schema.from_pandas(first, preserve_index=False)
-    for at, field in enumerate(schema):
-        if pa.types.is_null(field.type):
-            schema = schema.set(at, field.with_type(pa.string()))
-        elif pa.types.is_decimal128(field.type):
-            schema = schema.set(at, field.with_type(pa.decimal128(38, field.type.scale)))
-    return schema
+def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
+    """Each output must be a file in a folder that exists, and neither an input nor another output."""
+    taken = dict.fromkeys(inputs, "input")
+    for path in filter(None, outputs):
+        for other, role in taken.items():
+            if path.resolve() == other.resolve() or (
+                path.exists() and other.exists() and path.samefile(other)
+            ):
+                raise TabUniteError(f"{path} would replace the {role} {other}: choose another name")
+        if path.is_dir() or not path.parent.is_dir():
+            cause = "it is a folder" if path.is_dir() else "no such folder"
+            raise TabUniteError(f"cannot write {path}: {cause}; name a file in a folder that exists")
+        taken[path] = "output"
 
 
-def _write_parquet(frames: Iterable[pd.DataFrame], path: Path, schema: pa.Schema) -> None:
-    with pq.ParquetWriter(path, schema) as writer:
-        for frame in frames:
-            writer.write_table(pa.Table.from_pandas(frame.rename(columns=str), schema, preserve_index=False))
-
-
-def _write_delimited(
-    frames: Iterable[pd.DataFrame], stream: pa.NativeFile, layout: Layout, separator: str
+def write_filled(
+    table: StoredTable, before: pd.DataFrame, after: pd.DataFrame, usual: Layout, path: Path
 ) -> None:
-    def write_lines(columns: list[pa.Array]) -> None:
-        quoted = [_quote(cells, separator, alone=len(columns) == 1) for cells in columns]
-        lines = pc.binary_join_element_wise(*quoted, separator).cast(pa.large_string())
-        newline = pa.scalar(layout.newline, pa.large_string())
-        text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0].as_py()
-        try:
-            stream.write((text + layout.newline).encode(layout.encoding))
-        except UnicodeEncodeError as error:
-            letter = error.object[error.start]
-            raise TabUniteError(f"{letter!r} cannot be written in the table's {layout.encoding}") from error
+    """Write `after`, with the file's own text in every cell that parsing it would alter.
 
-    if layout.byte_order_mark:
-        stream.write("\ufeff".encode(layout.encoding))
-    for at, frame in enumerate(frames):
-        names = [str(name) for name in frame.columns]
-        text_formats = [layout.text_formats.get(name, TextFormat()) for name in names]
-        if at == 0 and layout.has_header:
-            write_lines([pa.array([layout.headers.get(name, name)]) for name in names])
-        if len(frame):
-            pairs = zip(frame.items(), text_formats, strict=True)
-            write_lines([spell_column(column, each).fill_null(each.missing) for (_, column), each in pairs])
-
-
-def _quote(cells: pa.Array, separator: str, alone: bool) -> pa.Array:
-    # In a table of one column, an unquoted empty cell would be a blank line.
-    needs_quotes = pc.match_substring_regex(
-        cells, rf'["\r\n\x{{{ord(separator):x}}}]' + ("|^$" if alone else "")
-    )
-    if not pc.any(needs_quotes).as_py():
-        return cells
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(needs_quotes, quoted, cells)
+    That is any stray word among numbers, and in delimited text every cell that was not empty `before`.
+    A column that was all empty shows no spelling of its own, and takes the `usual` one.
+    """
+    layout, after = Layout.of(before), after.copy()
+    for name in before if table.types != "per column" else ():
+        cells = table.cells[name].combine_chunks()
+        was_empty, written = before[name].isna() & is_missing_word(cells), cells.to_pandas()
+        if check_writable(path) is csv.sink:
+            text_format = (usual if was_empty.all() else layout).text_formats.get(str(name), TextFormat())
+            spelled = spell_column(after[name], text_format).to_pandas()
+            after[name] = written.mask(was_empty & after[name].notna(), spelled)
+        elif (strays := before[name].isna() & ~was_empty).any():
+            after[name] = after[name].astype(object).mask(strays, written)
+    write_table(after, path)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,22 +15,8 @@ from tabunite.text.numbers import NumberFormat, looks_like_number, parse_numbers
 # These mean "missing" among numbers and dates. Among labels they are labels: NA is also Namibia.
 MISSING_WORDS = (
     *("", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "(null)", "nil", "none", "missing", "unknown"),
-    *(
-        "?",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        ".",
-        "..",
-        "\\n",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#num!",
-        "#name?",
-    ),
+    *("?", "-", "--", "\u2013", "\u2014", ".", "..", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
 )
 _NEVER_A_LABEL = ("NULL", "\\N", "#N/A", "<NA>")
 _MOST_STRAY_CELLS = 0.05
@@ -50,18 +37,19 @@ def is_missing_word(cells: pa.Array) -> np.ndarray:
 
 
 def parse_column(
-    cells: pa.Array, name: str = "", point: str = ".", day_first: bool | None = None
+    cells: pa.Array, name: str = "", point: str = ".", day_first: bool | None = None, dates: bool = True
 ) -> tuple[pd.Series, TextFormat]:
     """Numbers, dates or truth values if that is what `cells` spell, and labels otherwise."""
     coded = pc.dictionary_encode(pc.utf8_trim_whitespace(pc.fill_null(cells, "")))
     words, codes = coded.dictionary, coded.indices.to_numpy()
     counts = np.bincount(codes, minlength=len(words))
     filled = ~is_missing_word(words)
-    typed = _parse_words(words.filter(filled), name, point, day_first) if filled.any() else None
+    parse = partial(_parse_words, name=name, point=point, day_first=day_first, may_be_dates=dates)
+    typed = parse(words.filter(filled)) if filled.any() else None
     strays = np.zeros_like(filled)
     if typed is None and filled.any():
         strays = _find_strays(words, counts, filled)
-        typed = _parse_words(words.filter(filled & ~strays), name, point, day_first) if strays.any() else None
+        typed = parse(words.filter(filled & ~strays)) if strays.any() else None
     if typed is None:
         return parse_labels(cells)
     values, text_format = typed
@@ -77,7 +65,7 @@ def parse_column(
 
 
 def _parse_words(
-    words: pa.Array, name: str, point: str, day_first: bool | None
+    words: pa.Array, name: str, point: str, day_first: bool | None, may_be_dates: bool
 ) -> tuple[pd.Series, TextFormat] | None:
     if len(words) <= 6:
         spelled = {word.lower(): word for word in reversed(words.to_pylist())}
@@ -85,10 +73,8 @@ def _parse_words(
             truths = pd.Series([word.lower() == "true" for word in words.to_pylist()])
             return truths, TextFormat(truth=(spelled["false"], spelled["true"]))
     # 20240131 is a date only if the header says so, or if too many such numbers are valid dates for chance.
-    may_be_dates = (
-        not words[0].as_py().isdigit() or len(words) >= 40 or re.search("(?i)date|day|time|dob", name)
-    )
-    if may_be_dates and (dates := parse_dates(words, day_first)):
+    is_likely = not words[0].as_py().isdigit() or len(words) >= 40 or re.search("(?i)date|day|time|dob", name)
+    if may_be_dates and is_likely and (dates := parse_dates(words, day_first)):
         return dates[0], TextFormat(date=dates[1])
     if numbers := parse_numbers(words, point):
         return pd.Series(numbers[0]), TextFormat(number=numbers[1])
