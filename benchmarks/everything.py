@@ -27,7 +27,7 @@ from tabunite import Synthesizer, evaluate, read_table, write_table
 from tabunite.bench.cache.home import Home
 from tabunite.bench.results import database
 from tabunite.metrics.alignment import align
-from tabunite.metrics.names import ALL_METRICS
+from tabunite.metrics.registry import SCORERS
 from tabunite.metrics.scoring import score_tables
 from tabunite.models.registry import MODELS
 from tabunite.privacy.policy import get_policy
@@ -91,7 +91,7 @@ class Trial:
         self.call("load", partial(Synthesizer.load, self.folder / "saved"))
         scored: set[str] = set()
         tables = self.call("align for scoring", partial(align, real, fake, holdout, target=self.target))
-        for metric in (name for name in ALL_METRICS if name not in scored):  # some come in pairs
+        for metric in (name for name in SCORERS if name not in scored):  # some come in pairs
             scores = self.call(f"score {metric}", partial(score_tables, tables, [metric]))
             scored |= scores.metrics.keys()
         evaluation = self.call("evaluate", partial(evaluate, real, fake, holdout, self.target))

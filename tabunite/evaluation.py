@@ -12,7 +12,7 @@ import xgboost
 
 from tabunite.metrics.alignment import align
 from tabunite.metrics.gate import Check, check_gate, limits, resolve_thresholds
-from tabunite.metrics.names import METRICS, PRIVACY_METRICS
+from tabunite.metrics.registry import METRICS, PRIVACY_METRICS, UTILITY_METRICS
 from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import score_tables
 from tabunite.metrics.tables import Tables
@@ -21,7 +21,6 @@ from tabunite.version import __version__
 
 YARDSTICK_ROWS = 100_000
 NOISE_ROWS = 2_000  # shuffled rows to train on: more would teach nothing, and trees fit noise slowest of all
-_UTILITY = ("auc", "rmse")
 
 
 @dataclass(frozen=True)
@@ -114,13 +113,14 @@ def _yardsticks(tables: Tables, seed: int) -> dict[str, Scores]:
     holdout = tables.holdout and tables.holdout.sample(YARDSTICK_ROWS, rng)
     copy = replace(tables, train=train, synthetic=train, holdout=holdout)
     shuffled = train.shuffled(rng).sample(len(tables.synthetic), rng)
+    untrained = set(METRICS) - set(UTILITY_METRICS)
     return {
         "real": _real_rows(copy, rng, seed),
         "shuffled": _joined(
-            score_tables(replace(copy, synthetic=shuffled), set(METRICS) - set(_UTILITY), seed),
-            score_tables(replace(copy, synthetic=shuffled.sample(NOISE_ROWS, rng)), _UTILITY, seed),
+            score_tables(replace(copy, synthetic=shuffled), untrained, seed),
+            score_tables(replace(copy, synthetic=shuffled.sample(NOISE_ROWS, rng)), UTILITY_METRICS, seed),
         ),
-        "copy": score_tables(copy, set(METRICS) - set(_UTILITY), seed),
+        "copy": score_tables(copy, untrained, seed),
     }
 
 
@@ -130,10 +130,10 @@ def _real_rows(copy: Tables, rng: np.random.Generator, seed: int) -> Scores:
     if holdout is None or len(holdout) < 2:
         return Scores(skipped=dict.fromkeys(METRICS, copy.no_holdout))
     first, second = (holdout.take(half) for half in np.array_split(rng.permutation(len(holdout)), 2))
-    fidelity = set(METRICS) - {*PRIVACY_METRICS, *_UTILITY}
+    fidelity = set(METRICS) - {*PRIVACY_METRICS, *UTILITY_METRICS}
     return _joined(
         score_tables(replace(copy, synthetic=holdout, holdout=None), fidelity, seed),
-        score_tables(copy, _UTILITY, seed),
+        score_tables(copy, UTILITY_METRICS, seed),
         score_tables(replace(copy, synthetic=first, holdout=second), PRIVACY_METRICS, seed),
     )
 

@@ -5,7 +5,7 @@ import pytest
 
 from tabunite import evaluate
 from tabunite.cli.main import main
-from tabunite.metrics.names import METRICS
+from tabunite.metrics.registry import METRICS
 from tabunite.metrics.scoring import score
 from tests.metrics.customers import customers, shuffled, with_identity
 

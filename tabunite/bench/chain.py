@@ -11,6 +11,7 @@ from tabunite.bench.external.description import External, pool_file
 from tabunite.bench.steps import filenames as names
 from tabunite.bench.suite import MAX_SAMPLES, Suite
 from tabunite.datasets.catalog import Dataset
+from tabunite.metrics.registry import SCORERS
 from tabunite.models.registry import ENCODINGS, EXTERNAL, ModelSpec, get_model
 
 
@@ -174,8 +175,9 @@ def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
         "test": (real, names.TEST),
         "sample": (sample(trial), names.SAMPLE),
     }
+    settings, scorers = task(trial.dataset) | options, list(SCORERS.values())
     return Step(
-        stage, _stage(stage, function), tables, settings=task(trial.dataset) | options, about=trial.describe()
+        stage, _stage(stage, function), tables, settings=settings, calls=scorers, about=trial.describe()
     )
 
 

@@ -25,7 +25,7 @@ from tabunite.bench.external.peers import PEERS
 from tabunite.bench.names import REPORTS, identifier
 from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.metrics.names import ALL_METRICS
+from tabunite.metrics.registry import SCORERS
 from tabunite.models.registry import DEFAULT_MODEL, MODELS
 from tabunite.privacy.policy import POLICIES
 from tabunite.training.options import EFFORTS
@@ -58,7 +58,7 @@ _NAME_OR_TABLE = BeforeValidator(lambda value: {"name": value} if isinstance(val
 _Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**20)]], Field(min_length=1), _ONE_OR_MORE]
 _Steps = Annotated[list[Annotated[int, Field(gt=0)]], Field(min_length=1), _ONE_OR_MORE]
 _Names = Annotated[list[str], Field(min_length=1), _ONE_OR_MORE]
-_Metrics = Annotated[list[Annotated[str, _among("metric", ALL_METRICS)]], Field(min_length=1), _ONE_OR_MORE]
+_Metrics = Annotated[list[Annotated[str, _among("metric", SCORERS)]], Field(min_length=1), _ONE_OR_MORE]
 _BesideSuite = Annotated[str, AfterValidator(_beside_the_suite)]
 
 

@@ -8,14 +8,15 @@ import pandas as pd
 
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.inference import infer_kinds
+from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.gate import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
-from tabunite.metrics.tables import MISSING, Column, Rows, Tables
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables
 from tabunite.text.formats import MISSING_WORDS
 
 TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
-_PRIVATE_KINDS = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
+_WHY_UNSCORED = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _HOLDOUT_OVERLAP = 0.25  # beyond the share of real rows that repeat anyway
 UNREADABLE = np.inf  # a cell of a number or date column that is neither empty nor a finite value
@@ -35,15 +36,19 @@ def align(
     given = {"real": train, "synthetic": synthetic, "holdout": holdout}
     frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
     real = frames["real"]
-    kind_of = _kinds(real, {str(name): kind for name, kind in (kinds or {}).items()})
+    declared = {str(name): kind for name, kind in (kinds or {}).items()}
+    if strangers := [name for name in declared if name not in real]:
+        raise unknown_name("column", strangers[0], real.columns)
     left_out = {name: "not in the real table" for name in frames["synthetic"].columns if name not in real}
-    columns: list[Column] = []
-    private: list[Column] = []
+    columns: list[AlignedColumn] = []
+    private: list[AlignedColumn] = []
     values: dict[str, dict[str, np.ndarray]] = {role: {} for role in frames}
     for name in real.columns:
-        kind = kind_of[name]
-        if kind in _PRIVATE_KINDS:
-            left_out[name] = _PRIVATE_KINDS[kind]
+        # One column at a time, because inference copies what it looks at.
+        override = {name: declared[name]} if name in declared else None
+        kind = str(infer_kinds(real[name].to_frame(), override)[name].kind)
+        if kind in FAKE_KINDS:
+            left_out[name] = _WHY_UNSCORED[kind]
         elif real[name].isna().all():
             left_out[name] = "empty in the real table"
             continue
@@ -54,7 +59,7 @@ def align(
             frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames.values()
         ]
         column, arrays = _align_column(name, kind, cells)
-        (private if kind in _PRIVATE_KINDS else columns).append(column)
+        (private if kind in FAKE_KINDS else columns).append(column)
         for role, array in zip(frames, arrays, strict=True):
             values[role][name] = array
     if not columns:
@@ -68,7 +73,7 @@ def align(
     return replace(tables, target=target_column, target_scale=target_scale)
 
 
-def _was_not_held_out(holdout: Rows, train: Rows, columns: list[Column]) -> bool:
+def _was_not_held_out(holdout: Rows, train: Rows, columns: list[AlignedColumn]) -> bool:
     real = pd.Series(train.hashes(columns))
     repeated = real.duplicated(keep=False).mean()
     shared = pd.Series(holdout.hashes(columns)).isin(real).mean()
@@ -89,21 +94,7 @@ def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _kinds(real: pd.DataFrame, overrides: dict[str, str]) -> dict[str, str]:
-    if strangers := [name for name in overrides if name not in real]:
-        raise unknown_name("column", strangers[0], real.columns)
-    kinds = {}
-    for name, cells in real.items():  # one at a time, because inference copies what it looks at
-        declared = overrides.get(str(name))
-        if declared == "category" or (declared == "number" and cells.dtype.kind in "iuf"):
-            kinds[str(name)] = str(declared)
-        else:
-            inferred = infer_kinds(cells.to_frame(), {name: declared} if declared else None)
-            kinds[str(name)] = str(inferred[name].kind)
-    return kinds
-
-
-def _target(name: str, columns: list[Column], left_out: dict[str, str]) -> Column:
+def _target(name: str, columns: list[AlignedColumn], left_out: dict[str, str]) -> AlignedColumn:
     scored = {column.name: column for column in columns}
     if name in left_out:
         raise TabUniteError(f"column {name!r} cannot be the target: it is {left_out[name]}")
@@ -112,13 +103,13 @@ def _target(name: str, columns: list[Column], left_out: dict[str, str]) -> Colum
     return scored[name]
 
 
-def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:
+def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn, list[np.ndarray]]:
     real = cells[0]
     if kind == "datetime" or (kind == "constant" and real.dtype.kind == "M"):
-        column = Column(name, "duration" if real.dtype.kind == "m" else "datetime")
+        column = AlignedColumn(name, "duration" if real.dtype.kind == "m" else "datetime")
         arrays = [_days(each) for each in cells]
     elif kind == "number" or (kind == "constant" and real.dtype.kind in "iuf"):
-        column, arrays = Column(name, kind), [_numbers(each) for each in cells]
+        column, arrays = AlignedColumn(name, kind), [_numbers(each) for each in cells]
     else:
         return _codes(name, kind, cells)
     if not np.isfinite(arrays[0]).any():
@@ -152,7 +143,7 @@ def _mark_unreadable(values: np.ndarray, cells: pd.Series) -> np.ndarray:
     return np.where(unreadable, UNREADABLE, values)
 
 
-def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[np.ndarray]]:
+def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn, list[np.ndarray]]:
     factorized = [pd.factorize(each) for each in cells]
     distinct = [pd.Series(np.asarray(uniques, dtype=object)) for _, uniques in factorized]
     # "01" and "1" are two labels, unless a table holds the column as numbers and so lost the spelling.
@@ -167,10 +158,10 @@ def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[Column, list[n
     ]
     names = np.array(labels, dtype=object)
     numbers = None
-    if kind not in _PRIVATE_KINDS and np.isfinite(_label_values(spelled[0])).all():
+    if kind not in FAKE_KINDS and np.isfinite(_label_values(spelled[0])).all():
         numbers = _label_values(pd.Series(names))
     names[lookups[0]] = distinct[0].astype(str)  # shown as the real table spells them
-    return Column(name, kind, names, numbers), arrays
+    return AlignedColumn(name, kind, names, numbers), arrays
 
 
 def _label_values(labels: pd.Series) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabunite.metrics.tables import Column, Rows, finite
+from tabunite.metrics.tables import AlignedColumn, Rows, finite
 
 MISMATCH = 2.0  # two different labels differ in two one-hot cells
 _FAR = 1e6  # ranges; keeps a wild synthetic value from overflowing
@@ -27,10 +27,10 @@ class Points:
         return (gaps**power).sum(axis=1) + MISMATCH * (self.codes != other.codes).sum(axis=1)
 
 
-class Space:
+class MetricSpace:
     """Places rows on the real table's scales. An empty number sits at the mean and differs by a label."""
 
-    def __init__(self, columns: list[Column], real: Rows) -> None:
+    def __init__(self, columns: list[AlignedColumn], real: Rows) -> None:
         self.columns = columns
         self.numeric = [column for column in columns if column.numeric]
         self.labelled = [column for column in columns if not column.numeric]

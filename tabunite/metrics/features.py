@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tabunite.metrics.tables import Column, Rows, finite, label_counts
+from tabunite.metrics.tables import AlignedColumn, Rows, finite, label_counts
 
 ONE_HOT_LABELS = 100
 _FLOAT32_SAFE = 1e30
@@ -17,7 +17,9 @@ class Features:
     owners: np.ndarray  # the name of the column behind each feature
 
 
-def build_features(columns: list[Column], parts: list[Rows], *, number_labels_as_numbers: bool) -> Features:
+def build_features(
+    columns: list[AlignedColumn], parts: list[Rows], *, number_labels_as_numbers: bool
+) -> Features:
     """Numbers, with the first table's mean in empty cells, and one-hot labels.
 
     Every row stores exactly one entry a column, which makes trees several times faster than on a dense

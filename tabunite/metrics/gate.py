@@ -5,37 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tabunite.errors import TabUniteError, unknown_name
+from tabunite.metrics.registry import REGISTRY, SHARE
 
 STANDARD_ERRORS = 4  # many scores and columns are tested at once, and honest tables must pass them all
 
-# How far above its ideal a score may lie, besides sampling noise.
-THRESHOLDS = {
-    "invalid_share": 0.005,
-    "copied_share": 0.002,
-    "matched_count_share": 0.05,
-    "near_copy_share": 0.03,
-    "personal_share": 0.001,
-    "real_contacts": 0.0,
-    "dcr_share": 0.05,
-    "membership_auc": 0.05,
-    "membership_tpr": 0.02,
-    "attribute_advantage": 0.05,
-}
+_GATES = {name: metric.gate for name, metric in REGISTRY.items() if metric.gate}
+_IN_PLACE = sorted(_GATES.items(), key=lambda each: each[1].place)
+THRESHOLDS = {name: gate.margin for name, gate in _GATES.items()}
 CHECKS = {
-    "valid_values": {"invalid_share": "invalid cells in the worst column"},
-    "no_copying": {
-        "copied_share": "rows copied whole",
-        "near_copy_share": "near copies",
-        "matched_count_share": "repeating real rows that repeat exactly as often",
-    },
-    "no_leak": {
-        "personal_share": "real personal values",
-        "real_contacts": "real e-mail addresses and long numbers",
-        "membership_auc": "membership AUC",
-        "membership_tpr": "training rows caught at 1% false alarms",
-        "dcr_share": "rows nearer to train than to holdout",
-        "attribute_advantage": "advantage in guessing a hidden column",
-    },
+    check: {name: gate.finding for name, gate in _IN_PLACE if gate.check == check}
+    for check in dict.fromkeys(gate.check for gate in _GATES.values())
 }
 
 
@@ -101,6 +80,5 @@ def _gap(
 
 
 def _shown(score: str, value: float) -> str:
-    if score == "real_contacts":
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if score == "membership_auc" else f"{min(value, 1):.1%}"
+    unit = REGISTRY[score].unit
+    return unit.format(min(value, 1) if unit == SHARE else value)

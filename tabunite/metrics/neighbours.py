@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from tabunite.metrics.distance import MISMATCH, Points, Space
+from tabunite.metrics.distance import MISMATCH, MetricSpace, Points
 from tabunite.metrics.tables import Rows
 
 SEARCH_BUDGET = 20_000_000_000  # asking rows x searched rows x columns
@@ -30,7 +30,7 @@ class Nearest:
     row: np.ndarray
 
 
-def asking_limit(space: Space, searched: Rows) -> int:
+def asking_limit(space: MetricSpace, searched: Rows) -> int:
     """How many rows may ask for a neighbour. The searched table is always whole."""
     return min(max(MIN_ASKING, SEARCH_BUDGET // (len(searched) * len(space.columns))), MAX_ASKING)
 
@@ -38,7 +38,7 @@ def asking_limit(space: Space, searched: Rows) -> int:
 class Neighbours:
     """Searches the distinct rows of a table; `power` is 1 for L1 and 2 for squared L2."""
 
-    def __init__(self, space: Space, rows: Rows, power: int) -> None:
+    def __init__(self, space: MetricSpace, rows: Rows, power: int) -> None:
         self.space, self.rows, self.power = space, rows, power
         _, first, twin, counts = np.unique(
             rows.hashes(space.columns), return_index=True, return_inverse=True, return_counts=True

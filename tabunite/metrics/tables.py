@@ -12,7 +12,7 @@ MISSING = 0  # the code of an empty cell
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class AlignedColumn:
     """Numbers and dates are floats (dates in days, NaN when missing); all else is codes into `labels`."""
 
     name: str
@@ -38,7 +38,7 @@ class Rows:
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
 
-    def __getitem__(self, column: Column) -> np.ndarray:
+    def __getitem__(self, column: AlignedColumn) -> np.ndarray:
         return self.values[column.name]
 
     def take(self, index: np.ndarray | slice) -> "Rows":
@@ -50,19 +50,19 @@ class Rows:
     def shuffled(self, rng: np.random.Generator) -> "Rows":
         return Rows({name: rng.permutation(values) for name, values in self.values.items()})
 
-    def hashes(self, columns: Iterable[Column]) -> np.ndarray:
+    def hashes(self, columns: Iterable[AlignedColumn]) -> np.ndarray:
         return hash_rows([self[column] for column in columns])
 
 
 @dataclass(frozen=True)
 class Tables:
-    columns: list[Column]  # those that are scored
+    columns: list[AlignedColumn]  # those that are scored
     train: Rows
     synthetic: Rows
     holdout: Rows | None
-    private: list[Column] = field(default_factory=list)  # only searched for real values
+    private: list[AlignedColumn] = field(default_factory=list)  # only searched for real values
     left_out: dict[str, str] = field(default_factory=dict)  # column name: why it is not scored
-    target: Column | None = None
+    target: AlignedColumn | None = None
     target_scale: str = "plain"
     no_holdout: str = "needs real holdout rows that the generator never saw"
 
@@ -84,9 +84,9 @@ def finite(values: np.ndarray) -> np.ndarray:
     return values[np.isfinite(values)]
 
 
-def is_missing(column: Column, values: np.ndarray) -> np.ndarray:
+def is_missing(column: AlignedColumn, values: np.ndarray) -> np.ndarray:
     return np.isnan(values) if column.numeric else values == MISSING
 
 
-def label_counts(column: Column, rows: Rows) -> np.ndarray:
+def label_counts(column: AlignedColumn, rows: Rows) -> np.ndarray:
     return np.bincount(rows[column], minlength=column.label_count)

@@ -1,6 +1,7 @@
 """An evaluation's outcome in a few plain sentences."""
 
 from tabunite.metrics.gate import Check
+from tabunite.metrics.registry import UTILITY_METRICS
 from tabunite.metrics.results import Scores
 
 _FAULTS = {
@@ -54,7 +55,7 @@ def _realism(scores: Scores, real: dict[str, float], copies: bool) -> str | None
 
 
 def _usefulness(scores: Scores, real: dict[str, float]) -> str | None:
-    for name in ("auc", "rmse"):
+    for name in UTILITY_METRICS:
         if name in scores.metrics and name in real:
             return (
                 f"A model trained on it predicts {scores.details[name]['target']} with {name.upper()} "

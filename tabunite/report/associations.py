@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.image import imsave
 
 from tabunite.metrics.features import common_label_slots
-from tabunite.metrics.fidelity import cells, joint_counts, pearson
-from tabunite.metrics.tables import Column, Rows, label_counts
+from tabunite.metrics.fidelity.marginals import cells, joint_counts, pearson
+from tabunite.metrics.tables import AlignedColumn, Rows, label_counts
 
 MAP_ROWS = 50_000
 _MAP_LABELS = 50
@@ -24,7 +24,7 @@ class Map:
     scale: float  # the colours run from minus this to plus this
 
 
-def association_maps(columns: list[Column], train: Rows, synthetic: Rows, seed: int) -> list[Map]:
+def association_maps(columns: list[AlignedColumn], train: Rows, synthetic: Rows, seed: int) -> list[Map]:
     rng = np.random.default_rng(seed)
     real, made = (associations(columns, rows.sample(MAP_ROWS, rng), train) for rows in (train, synthetic))
     maps = [("Real", real, 1.0), ("Synthetic", made, 1.0), ("Synthetic minus real", made - real, GAP_SCALE)]
@@ -35,7 +35,7 @@ def colour_bar() -> str:
     return _image(np.linspace(-1, 1, 64)[None], 1)
 
 
-def associations(columns: list[Column], rows: Rows, train: Rows) -> np.ndarray:
+def associations(columns: list[AlignedColumn], rows: Rows, train: Rows) -> np.ndarray:
     """Pearson's r between two numbers, and Cramér's V between any other two columns."""
     correlations = pearson([column for column in columns if column.numeric], rows).fillna(0)
     binned = [_coarse_cells(column, rows, train) for column in columns]
@@ -49,7 +49,7 @@ def associations(columns: list[Column], rows: Rows, train: Rows) -> np.ndarray:
     return strengths
 
 
-def _coarse_cells(column: Column, rows: Rows, train: Rows) -> tuple[np.ndarray, int]:
+def _coarse_cells(column: AlignedColumn, rows: Rows, train: Rows) -> tuple[np.ndarray, int]:
     if column.numeric:
         return cells(column, rows, train, closed=True)
     slots, width = common_label_slots(label_counts(column, train), _MAP_LABELS)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from tabunite.metrics.tables import MISSING, Column, Rows, finite, is_missing, label_counts
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, finite, is_missing, label_counts
 from tabunite.privacy.policy import SAFE
 
 SHOWN_LABELS = 7
@@ -29,7 +29,7 @@ class Distribution:
     empty: Bar | None = None
 
 
-def distribution(column: Column, train: Rows, synthetic: Rows) -> Distribution:
+def distribution(column: AlignedColumn, train: Rows, synthetic: Rows) -> Distribution:
     gaps = [is_missing(column, rows[column]).mean() for rows in (train, synthetic)]
     empty = Bar("empty", *gaps) if any(gaps) else None
     if column.labels is not None:
@@ -54,7 +54,7 @@ def distribution(column: Column, train: Rows, synthetic: Rows) -> Distribution:
     return Distribution(bars, _ticks(column, edges[0], edges[-1], whole), empty)
 
 
-def _label_bars(column: Column, labels: np.ndarray, train: Rows, synthetic: Rows) -> list[Bar]:
+def _label_bars(column: AlignedColumn, labels: np.ndarray, train: Rows, synthetic: Rows) -> list[Bar]:
     real, made = label_counts(column, train), label_counts(column, synthetic)
     real[MISSING] = made[MISSING] = 0
     commonest = np.argsort(-real, kind="stable")[:SHOWN_LABELS]
@@ -75,7 +75,7 @@ def _edges(low: float, high: float, whole: bool) -> np.ndarray:
     return np.asarray(MaxNLocator(BINS, integer=whole, steps=[1, 2, 4, 5, 10]).tick_values(low, high))
 
 
-def _ticks(column: Column, low: float, high: float, whole: bool) -> list[tuple[float, str]]:
+def _ticks(column: AlignedColumn, low: float, high: float, whole: bool) -> list[tuple[float, str]]:
     if column.kind == "datetime":
         places = AutoDateLocator(minticks=2, maxticks=5).tick_values(*num2date(np.clip([low, high], *_DAYS)))
         form = (

@@ -52,6 +52,12 @@ def test_dcr_ranks_by_distance_from_its_ideal(home, sql):
     assert sql("SELECT model FROM leaderboard WHERE rank NOT NULL") == [("near",), ("copy",), ("far",)]
 
 
+def test_a_beta_recall_that_means_copying_is_not_the_best(home, sql):
+    for model, recall in {"copy": 1.0, "narrow": 0.25, "fresh": 0.48}.items():
+        enter(home, model, {"beta_recall": recall})
+    assert sql("SELECT model, rank FROM leaderboard") == [("fresh", 1), ("narrow", 2), ("copy", 3)]
+
+
 def test_scores_of_other_code_or_data_are_kept_but_not_mixed_in(home, sql):
     enter(home, "a", {"auc": 0.5})
     enter(home, "a", {"auc": 0.5}, sample=1)

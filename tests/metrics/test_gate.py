@@ -7,7 +7,7 @@ import pytest
 
 from tabunite.errors import TabUniteError
 from tabunite.metrics.gate import check_gate
-from tabunite.metrics.names import PRIVACY_METRICS
+from tabunite.metrics.registry import PRIVACY_METRICS
 from tabunite.metrics.scoring import score
 from tests.metrics.customers import customers, noisy, with_identity
 

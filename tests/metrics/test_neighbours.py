@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tabunite.metrics import neighbours
-from tabunite.metrics.distance import Space
-from tabunite.metrics.tables import Column, Rows
+from tabunite.metrics.distance import MetricSpace
+from tabunite.metrics.tables import AlignedColumn, Rows
 
 SHAPES = {
     "numbers only": (3, []),
@@ -35,10 +35,12 @@ def test_search_is_exact_across_blocks_and_tiles(numbers, labels, power, monkeyp
     }.items():
         monkeypatch.setattr(neighbours, name, value)
     rng = np.random.default_rng(0)
-    columns = [Column(f"n{index}", "number") for index in range(numbers)]
-    columns += [Column(f"c{index}", "category", np.arange(count)) for index, count in enumerate(labels)]
+    columns = [AlignedColumn(f"n{index}", "number") for index in range(numbers)]
+    columns += [
+        AlignedColumn(f"c{index}", "category", np.arange(count)) for index, count in enumerate(labels)
+    ]
     searched = table(numbers, labels, 600, rng).take(rng.integers(0, 600, 600))  # with twins
-    space = Space(columns, searched)
+    space = MetricSpace(columns, searched)
     theirs, ours = space.place(searched), space.place(table(numbers, labels, 200, rng, spread=4))
     search = neighbours.Neighbours(space, searched, power)
 
@@ -61,6 +63,6 @@ def test_few_pairs_are_measured_even_when_rows_skip_themselves(power, monkeypatc
         neighbours._Search, "offer", lambda *given: measured.append(len(given[1])) or offer(*given)
     )
     rows = table(20, [], 1000, np.random.default_rng(0))
-    space = Space([Column(name, "number") for name in rows.values], rows)
+    space = MetricSpace([AlignedColumn(name, "number") for name in rows.values], rows)
     neighbours.Neighbours(space, rows, power).find(space.place(rows), np.arange(1000))
     assert sum(measured) < 1000**2 / 10

@@ -4,11 +4,12 @@ import pytest
 from sdmetrics.single_table import CSTest, KSComplement, SVCDetection
 from sklearn.metrics import homogeneity_score
 
-from tabunite.metrics import detection, learners
-from tabunite.metrics.names import ALL_METRICS, METRICS
+from tabunite.metrics.fidelity import detection
+from tabunite.metrics.registry import METRICS, SCORERS
 from tabunite.metrics.scoring import score
+from tabunite.metrics.utility import learners
 
-ON_REQUEST = set(ALL_METRICS) - set(METRICS)
+ON_REQUEST = set(SCORERS) - set(METRICS)
 KINDS = {"plan": "category", "band": "category", "age": "number", "bill": "number"}
 METADATA = {
     "columns": {

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from tabunite.errors import TabUniteError
-from tabunite.metrics import detection, neighbours
-from tabunite.metrics.names import METRICS
+from tabunite.metrics import neighbours
+from tabunite.metrics.fidelity import detection
+from tabunite.metrics.registry import METRICS
 from tabunite.metrics.scoring import score
 from tests.metrics.customers import customers, shuffled, with_identity
 

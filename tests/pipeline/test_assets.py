@@ -135,7 +135,10 @@ def test_an_edited_model_is_retrained_alone_on_the_same_tensors(project, edit_co
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
-        ("metrics/utility.py", {"metrics", "report"}),
+        ("metrics/utility/boosting.py", {"metrics", "report"}),
+        ("metrics/privacy/attacks.py", {"metrics", "report"}),
+        ("metrics/neighbours.py", {"metrics", "report"}),
+        ("metrics/registry.py", {"metrics", "report"}),
         ("report/html.py", {"report"}),
         ("models/paper/flow.py", {"checkpoint", "samples"}),
         ("encoding/quantile.py", {"encoded", "checkpoint", "samples"}),

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,6 +32,7 @@ class Step:
     files: Mapping[str, Path] = field(default_factory=dict)  # from outside the store
     settings: Mapping[str, Any] = field(default_factory=dict)
     plugins: Mapping[str, str] = field(default_factory=dict)  # module:name of code that the function loads
+    calls: Sequence[str] = ()  # module:name of code that it finds by itself, with no import to follow
     about: Mapping[str, Any] = field(default_factory=dict)  # describes the step in `runs`; no part of the key
     has_context: bool = False  # the function also takes `context`, which never changes its result
     limit_seconds: float | None = None  # for a program that it launches
@@ -42,7 +43,7 @@ class Step:
 
     @property
     def modules(self) -> list[str]:
-        return [name.partition(":")[0] for name in (self.function, *self.plugins.values())]
+        return [name.partition(":")[0] for name in (self.function, *self.plugins.values(), *self.calls)]
 
     def lineage(self) -> Iterator["Step"]:
         """All that it reads, however indirectly, and last itself. A shared input comes more than once."""

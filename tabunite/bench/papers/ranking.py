@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tabunite.bench.papers.specs import Spec
+from tabunite.bench.papers.specs import LOW_FIRST, Spec
 from tabunite.bench.papers.summary import ENTRANT, NOT_RUN
 
 COLUMN = ["dataset", "metric"]
@@ -11,8 +11,7 @@ COLUMN = ["dataset", "metric"]
 def with_ranks(panel: pd.DataFrame, spec: Spec) -> pd.DataFrame:
     """Both sides are ranked over the same columns, which `is_counted` marks."""
     contenders = panel[~panel["is_control"] & ~panel["model"].isin(["real", *spec.unranked_models])]
-    lower = [measure.metric for measure in spec.measures if measure.better == "lower"]
-    sign = contenders["metric"].isin(lower).map({True: 1, False: -1})
+    sign = contenders["metric"].isin(LOW_FIRST).map({True: 1, False: -1})
     contenders = contenders.assign(ours=contenders["ours"] * sign, published=contenders["published"] * sign)
 
     by_column = contenders.groupby(COLUMN)["ours"]

@@ -1,9 +1,12 @@
 """What each table and figure holds, and how its scores are printed."""
 
 from dataclasses import dataclass
-from typing import Literal
+
+from tabunite.metrics.registry import REGISTRY
 
 RINGS, FORMULAS = "olympic", "formulas"
+# The paper ranks all else high first, even beta-recall, which the leaderboard ranks by its ideal.
+LOW_FIRST = ["average_error", *(name for name, metric in REGISTRY.items() if metric.best == "low")]
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,6 @@ class Measure:
     metric: str
     heading: str
     decimals: int
-    better: Literal["higher", "lower"] | None = None  # of the value, not of what is printed
     scale: float = 1
     offset: float = 0
 
@@ -41,10 +43,10 @@ class Spec:
         return [measure.metric for measure in self.measures]
 
 
-_AUC = Measure("auc", "AUC ↑", 3, "higher")
-_RMSE = Measure("rmse", "RMSE ↓", 3, "lower")
-_ALPHA = Measure("alpha_precision", "\N{GREEK SMALL LETTER ALPHA} % ↑", 2, "higher", scale=100)
-_BETA = Measure("beta_recall", "β % ↑", 2, "higher", scale=100)
+_AUC = Measure("auc", "AUC ↑", 3)
+_RMSE = Measure("rmse", "RMSE ↓", 3)
+_ALPHA = Measure("alpha_precision", "\N{GREEK SMALL LETTER ALPHA} % ↑", 2, scale=100)
+_BETA = Measure("beta_recall", "β % ↑", 2, scale=100)
 # It interpolates between real rows, so the paper ranks it on utility alone.
 _SMOTE = ("smote",)
 
@@ -55,8 +57,8 @@ _ALL = [
         "Encoding and process, one against another",
         (
             _RMSE,
-            Measure("shape_error", "CDE % ↑", 2, "lower", scale=-1, offset=100),
-            Measure("trend_error", "PCC % ↑", 2, "lower", scale=-1, offset=100),
+            Measure("shape_error", "CDE % ↑", 2, scale=-1, offset=100),
+            Measure("trend_error", "PCC % ↑", 2, scale=-1, offset=100),
             _ALPHA,
             _BETA,
         ),
@@ -83,13 +85,13 @@ _ALL = [
     Spec(
         "table_10",
         "Error of column-wise density estimation (shape)",
-        (Measure("shape_error", "error % ↓", 2, "lower"),),
+        (Measure("shape_error", "error % ↓", 2),),
         unranked_models=_SMOTE,
     ),
     Spec(
         "table_11",
         "Error of pair-wise column correlation (trend)",
-        (Measure("trend_error", "error % ↓", 2, "lower"),),
+        (Measure("trend_error", "error % ↓", 2),),
         unranked_models=_SMOTE,
     ),
     Spec("table_12", "Alpha-precision", (_ALPHA,), unranked_models=_SMOTE),
@@ -97,7 +99,7 @@ _ALL = [
     Spec(
         "table_14",
         "Detection by logistic regression",
-        (Measure("c2st_logistic", "C2ST ↑", 4, "higher"),),
+        (Measure("c2st_logistic", "C2ST ↑", 4),),
         unranked_models=_SMOTE,
     ),
     Spec(
@@ -111,8 +113,8 @@ _ALL = [
         "figure_3",
         "The toys, whose ground truth is known",
         (
-            Measure("on_ring_share", "points within 0.1 of their colour's ring, %", 1, "higher", scale=100),
-            Measure("label_accuracy", "labels that follow from the numbers, %", 1, "higher", scale=100),
+            Measure("on_ring_share", "points within 0.1 of their colour's ring, %", 1, scale=100),
+            Measure("label_accuracy", "labels that follow from the numbers, %", 1, scale=100),
         ),
         datasets=(RINGS, FORMULAS),
         note="The spread is over the seeds' means, and the rings shown are a model's first sample. The paper "
@@ -121,7 +123,7 @@ _ALL = [
     Spec(
         "figure_4",
         "Quality against function evaluations on Adult",
-        (_AUC, Measure("average_error", "mean of shape and trend error % ↓", 2, "lower")),
+        (_AUC, Measure("average_error", "mean of shape and trend error % ↓", 2)),
         datasets=("adult",),
         note="The paper prints no numbers for this figure. Its figures here are those of its Tables 1, 10 "
         "and 11, at each model's usual number of steps.",

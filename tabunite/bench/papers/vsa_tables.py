@@ -9,12 +9,13 @@ from statistics import fmean, stdev
 
 from tabunite.bench.chain import Trial
 from tabunite.bench.published.figures import published_figures
+from tabunite.metrics.registry import REGISTRY
 
 Row = dict[str, str]
 BySeed = dict[int, float]
 
 _UTILITY = ("utility_categorical", "utility_continuous")
-_LOWER_IS_BETTER = ("pearson_difference", "theil_difference")
+_DISTANCES = ("pearson_difference", "theil_difference")
 _PUBLISHED_ABLATIONS = {
     "none": "vsa-no-corruption",
     "dropout": "vsa-feature-dropout",
@@ -33,7 +34,7 @@ class PaperTable:
 TABLES = {
     "1": PaperTable("Statistical tests and detection", ("cs_test", "ks_test", "c2st_logistic", "c2st_svc")),
     "A1": PaperTable("Utility over five learners", _UTILITY),
-    "A2": PaperTable("Distance between correlation matrices; lower is better", _LOWER_IS_BETTER),
+    "A2": PaperTable("Distance between correlation matrices; lower is better", _DISTANCES),
     "A3": PaperTable("Utility under other corruptions than swapping", _UTILITY, is_ablation=True),
 }
 
@@ -117,7 +118,7 @@ def _paired(metric: str, sides: dict[str, BySeed]) -> Row:
     before, after = sides.values()
     seeds = sorted(before.keys() & after)
     changes = [after[seed] - before[seed] for seed in seeds]
-    gains = [-change for change in changes] if metric in _LOWER_IS_BETTER else changes
+    gains = [REGISTRY[metric].badness(before[seed]) - REGISTRY[metric].badness(after[seed]) for seed in seeds]
     cells = {heading: _spread([side[seed] for seed in seeds]) for heading, side in sides.items()}
     return cells | {
         "change": _spread(changes, sign="+"),

@@ -9,24 +9,10 @@ from typing import Any
 from tabunite.bench.cache.home import Home
 from tabunite.bench.results import database
 from tabunite.metrics.gate import CHECKS
+from tabunite.metrics.registry import HEADLINES, PERCENT, SHOWN, Metric
 
-RANKED_BY = "c2st_xgboost"
+RANKED_BY = HEADLINES[0]
 _CAUSE_WIDTH = 80
-_COLUMNS = {  # heading and decimals
-    "c2st_xgboost": ("C2ST XGBoost", 3),
-    "c2st_logistic": ("C2ST logistic", 3),
-    "auc": ("AUC", 3),
-    "rmse": ("RMSE", 3),
-    "shape_error": ("shape err%", 2),
-    "trend_error_shared_bins": ("trend err%", 2),
-    "alpha_precision": ("alpha prec.", 3),
-    "beta_recall": ("beta recall", 3),
-    "c2st_svc": ("C2ST SVC", 3),
-    "utility_categorical": ("learners' F1", 3),
-    "utility_continuous": ("learners' R2", 3),
-    "dcr_share": ("DCR share", 3),
-    "membership_auc": ("member AUC", 3),
-}
 _QUERY = f"""
     SELECT dataset, split, model, effort, policy, settings, sampler_steps, is_control,
         max(rank) FILTER (metric = '{RANKED_BY}') AS rank,
@@ -51,13 +37,13 @@ def boards(home: Home, datasets: Collection[str]) -> list[Board]:
 
 
 def _board(dataset: str, split: str, entrants: list[dict[str, Any]]) -> Board:
-    metrics = [metric for metric in _COLUMNS if any(metric in entrant["means"] for entrant in entrants)]
+    metrics = [each for each in SHOWN if each.heading and any(each.name in row["means"] for row in entrants)]
     ideal = entrants[0]["means"].get("dcr_share_ideal")
     about = f" ({split} split{f', ideal DCR share {ideal:.3f}' if ideal else ''})"
     title = dataset + (about if split else "")
     rows = [
         {"rank": str(entrant["rank"] or ""), "model": _label(entrant)}
-        | {_COLUMNS[metric][0]: _cell(entrant, metric) for metric in metrics}
+        | {metric.heading: _cell(entrant, metric) for metric in metrics}
         | {"gate": _gate(entrant)}
         for entrant in entrants
     ]
@@ -85,6 +71,7 @@ def _label(entrant: dict[str, Any]) -> str:
     return f"{entrant['model']} ({', '.join(filter(None, details))})"
 
 
-def _cell(entrant: dict[str, Any], metric: str) -> str:
-    figures = (entrant["means"].get(metric), entrant["spreads"].get(metric))
-    return "±".join(f"{figure:.{_COLUMNS[metric][1]}f}" for figure in figures if figure is not None)
+def _cell(entrant: dict[str, Any], metric: Metric) -> str:
+    figures = (entrant["means"].get(metric.name), entrant["spreads"].get(metric.name))
+    decimals = 2 if metric.unit == PERCENT else 3
+    return "±".join(f"{figure:.{decimals}f}" for figure in figures if figure is not None)

@@ -8,9 +8,10 @@ import duckdb
 from tabunite.bench.cache.home import Home
 from tabunite.bench.chain import Trial
 from tabunite.bench.results import views
+from tabunite.metrics.registry import REGISTRY
 
 SPREADS = 3  # standard deviations between seeds; at one, every third rerun would be flagged by chance
-_BETTER = {"c2st_xgboost": 1, "auc": 1, "rmse": -1, "shape_error": -1, "trend_error_shared_bins": -1}
+_WATCHED = [name for name, metric in REGISTRY.items() if metric.watched]
 _ENTRANT = "effort, policy, settings, sampler_steps, metric"
 
 # The newest scores are those of the last append. The earlier ones are of the code and data just before it.
@@ -48,7 +49,7 @@ class Change:
 
     @property
     def is_drop(self) -> bool:
-        loss = (self.before - self.after) * _BETTER[self.metric]
+        loss = REGISTRY[self.metric].badness(self.after) - REGISTRY[self.metric].badness(self.before)
         return loss > SPREADS * self.spread + 1e-9  # a control's seeds agree but for rounding
 
     def __str__(self) -> str:
@@ -59,7 +60,7 @@ def compare_with_earlier(home: Home, trials: Sequence[Trial]) -> list[Change]:
     """For trials of one model on one data set. A score without two earlier seeds is left out."""
     described = [trial.describe() for trial in trials]
     wanted = {(row["effort"], row["policy"], row["settings"], row["sampler_steps"]) for row in described}
-    parameters = {"dataset": trials[0].dataset.name, "model": trials[0].model, "metrics": list(_BETTER)}
+    parameters = {"dataset": trials[0].dataset.name, "model": trials[0].model, "metrics": _WATCHED}
     with duckdb.connect() as connection:
         query = _QUERY.replace("{history}", views.history_rows(home))
         rows = connection.execute(query, parameters).fetchall()

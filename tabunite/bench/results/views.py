@@ -7,21 +7,16 @@ from tabunite.bench.cache import ledgers
 from tabunite.bench.cache.home import Home, write_text
 from tabunite.bench.names import identifier
 from tabunite.bench.published.figures import FILE as PUBLISHED
+from tabunite.metrics.registry import REGISTRY
 
 CORE = ("history", "metrics", "leaderboard", "samples", "runs", "published")
 
 _ENTRANT = "dataset, split, model, effort, policy, settings, sampler_steps"
-
-# Lower is better. A metric that is not listed has no rank.
-_BADNESS = """CASE
-    WHEN metric IN ('shape_error', 'trend_error', 'trend_error_shared_bins', 'rmse') THEN mean
-    WHEN metric IN ('auc', 'alpha_precision', 'beta_recall', 'c2st_logistic', 'c2st_xgboost') THEN -mean
-    WHEN metric IN ('pearson_difference', 'theil_difference') THEN mean
-    WHEN metric IN ('cs_test', 'ks_test', 'c2st_svc', 'utility_categorical', 'utility_continuous') THEN -mean
-    WHEN metric = 'dcr_share' THEN abs(mean - max(mean) FILTER (metric = 'dcr_share_ideal') OVER entrant)
-    WHEN metric = 'membership_auc' THEN abs(mean - 0.5)
-    WHEN metric = 'membership_tpr' THEN abs(mean - 0.01)
-END"""
+_BADNESS = {
+    "high": "-mean",
+    "low": "mean",
+    "ideal": "abs(mean - max(mean) FILTER (metric = '{}_ideal') OVER entrant)",
+}
 
 
 def definitions(home: Home) -> dict[str, str]:
@@ -76,13 +71,18 @@ def _standing(history: str) -> str:
 def _leaderboard(history: str, runs: str) -> str:
     """A model whose latest step failed has the cause beside its older scores, or else rows without a mean."""
     failing = "dataset, model, effort, policy, settings"
+    badness = " ".join(
+        f"WHEN '{name}' THEN " + _BADNESS.get(str(metric.best), f"abs(mean - {metric.best})").format(name)
+        for name, metric in REGISTRY.items()
+        if metric.ranked
+    )
     return f"""
         WITH averaged AS (
             SELECT {_ENTRANT}, metric, avg(value) AS mean, stddev_samp(value) AS spread, count(*) AS samples,
                 is_control, list_sort(list_distinct(flatten(list(failed_checks)))) AS failed_checks
             FROM ({_standing(history)}) GROUP BY ALL
         ), judged AS (
-            SELECT *, CASE WHEN NOT is_control THEN {_BADNESS} END AS badness
+            SELECT *, CASE WHEN NOT is_control THEN CASE metric {badness} END END AS badness
             FROM averaged WINDOW entrant AS (PARTITION BY {_ENTRANT})
         ), failed AS (
             SELECT {failing}, failure FROM {runs} WHERE model IS NOT NULL

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tabunite.metrics.distance import Points, Space
+from tabunite.metrics.distance import MetricSpace, Points
 from tabunite.metrics.neighbours import Neighbours, asking_limit
 from tabunite.metrics.results import NotScorableError, Scores
-from tabunite.metrics.tables import Column, Rows, Tables, choose, label_counts
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, label_counts
 
 LEVELS = np.linspace(0, 1, 30)
 COVERAGE_ROWS = 200_000
@@ -22,7 +22,7 @@ def score_coverage(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
     columns, train, synthetic = _without_last_feature(
         tables, tables.train.sample(count, rng), tables.synthetic.sample(count, rng)
     )
-    space = Space(columns, train)
+    space = MetricSpace(columns, train)
     real_points, synthetic_points = space.place(train), space.place(synthetic)
     radii = np.quantile(_from_centre(real_points, real_points), LEVELS)
     precision = _share_within(_from_centre(synthetic_points, real_points), radii, count)
@@ -39,7 +39,9 @@ def score_coverage(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
         scores.metrics[name] = max(0.0, float(1 - np.abs(LEVELS - curve).sum() / LEVELS.sum()))
 
 
-def _without_last_feature(tables: Tables, train: Rows, synthetic: Rows) -> tuple[list[Column], Rows, Rows]:
+def _without_last_feature(
+    tables: Tables, train: Rows, synthetic: Rows
+) -> tuple[list[AlignedColumn], Rows, Rows]:
     """synthcity drops the last feature. Published runs put numbers first and a class target last."""
     target = tables.target and tables.target.name
     target_last = sorted(tables.columns, key=lambda each: not each.numeric and each.name == target)
@@ -51,7 +53,7 @@ def _without_last_feature(tables: Tables, train: Rows, synthetic: Rows) -> tuple
     if not 1 < len(kept) <= _EXPANDED_LABELS:  # one cell among so many moves neither score
         return [*columns, last], train, synthetic
     flags = {
-        Column(f"{last.name}\0{code}", "number"): code
+        AlignedColumn(f"{last.name}\0{code}", "number"): code
         for code in kept
         if code != real_counts.nonzero()[0][-1]
     }

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tabunite.metrics.features import build_features
 from tabunite.metrics.results import NotScorableError, Scores
 from tabunite.metrics.tables import Tables, finite
-from tabunite.metrics.utility import class_truths, on_scale, prediction_task
+from tabunite.metrics.utility.boosting import class_truths, on_scale, prediction_task
 
 LEARNER_ROWS = 5_000  # of each table
 _TREE = {"max_depth": 12, "min_samples_leaf": 5}

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import poisson
 
-from tabunite.metrics.distance import Points, Space
+from tabunite.metrics.distance import MetricSpace, Points
 from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
 from tabunite.metrics.results import NotScorableError, Scores, share_noise
-from tabunite.metrics.tables import MISSING, Column, Tables, choose, label_counts
+from tabunite.metrics.tables import MISSING, AlignedColumn, Tables, choose, label_counts
 from tabunite.privacy.policy import SAFE
 
 NEAR_COPY_RATIO = 1 / 3
@@ -46,7 +46,7 @@ def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> N
 
 def score_near_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     """A near copy lies three times closer to one training row than to any other, at any scale of noise."""
-    space = Space(tables.columns, tables.train)
+    space = MetricSpace(tables.columns, tables.train)
     neighbours = Neighbours(space, tables.train, power=1)
     if len(neighbours.distinct) < 3:
         raise NotScorableError("needs three distinct real rows")
@@ -95,7 +95,7 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
     scores.metrics |= contacts
 
 
-def _holders(column: Column, tables: Tables) -> list[tuple[np.ndarray, np.ndarray]]:
+def _holders(column: AlignedColumn, tables: Tables) -> list[tuple[np.ndarray, np.ndarray]]:
     """For synthetic rows and for fresh real ones: their codes, and how many other real rows hold each."""
     counts = label_counts(column, tables.train)
     counts[MISSING] = 0
@@ -103,12 +103,12 @@ def _holders(column: Column, tables: Tables) -> list[tuple[np.ndarray, np.ndarra
     return [(synthetic, counts[synthetic]), (fresh, counts[fresh] - (tables.holdout is None))]
 
 
-def _real_values(column: Column, tables: Tables) -> list[np.ndarray]:
+def _real_values(column: AlignedColumn, tables: Tables) -> list[np.ndarray]:
     """Values that many rows hold, such as a placeholder or a common first name, point at nobody."""
     return [(holders > 0) & (holders < SAFE.min_rows) for _, holders in _holders(column, tables)]
 
 
-def _contacts(column: Column, codes: np.ndarray, holders: np.ndarray) -> int:
+def _contacts(column: AlignedColumn, codes: np.ndarray, holders: np.ndarray) -> int:
     assert column.labels is not None
     return int(pd.Series(column.labels[codes[holders > 0]]).str.contains(_CONTACT).sum())
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.metrics.results import NotScorableError, Scores
-from tabunite.metrics.tables import MISSING, Column, Rows, Tables, finite, is_missing, label_counts
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite, is_missing, label_counts
 
 BINS = 10
 TREND_ROWS = 200_000
@@ -29,7 +29,7 @@ def score_shapes(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
     scores.details["missing_error"] = gaps
 
 
-def shape_error(column: Column, train: Rows, synthetic: Rows) -> float:
+def shape_error(column: AlignedColumn, train: Rows, synthetic: Rows) -> float:
     if column.numeric:
         return _kolmogorov_smirnov(finite(train[column]), finite(synthetic[column]))
     return _total_variation(*(label_counts(column, rows)[MISSING + 1 :] for rows in (train, synthetic)))
@@ -74,7 +74,11 @@ def score_trends(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
 
 
 def _pair_errors(
-    columns: list[Column], train: Rows, synthetic: Rows, pearson_errors: pd.DataFrame, shared_bins: bool
+    columns: list[AlignedColumn],
+    train: Rows,
+    synthetic: Rows,
+    pearson_errors: pd.DataFrame,
+    shared_bins: bool,
 ) -> dict[tuple[str, str], float]:
     binned = [
         {column.name: cells(column, rows, train if shared_bins else rows, shared_bins) for column in columns}
@@ -91,13 +95,13 @@ def _pair_errors(
     return errors
 
 
-def pearson(columns: list[Column], rows: Rows) -> pd.DataFrame:
+def pearson(columns: list[AlignedColumn], rows: Rows) -> pd.DataFrame:
     """Correlations over the rows in which both cells are filled."""
     frame = pd.DataFrame({column.name: rows[column] for column in columns}, dtype=float)
     return frame.where(np.isfinite(frame)).corr()
 
 
-def cells(column: Column, rows: Rows, reference: Rows, closed: bool) -> Cells:
+def cells(column: AlignedColumn, rows: Rows, reference: Rows, closed: bool) -> Cells:
     """Labels as they are; numbers in equal bins over the range of `reference`.
 
     SDMetrics' report puts the maximum in a bin of its own, with the empty cells. When `closed`, the

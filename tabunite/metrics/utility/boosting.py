@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 from tabunite.metrics.features import build_features, common_label_slots
 from tabunite.metrics.results import NotScorableError, Scores
-from tabunite.metrics.tables import MISSING, Column, Rows, Tables, finite, label_counts
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite, label_counts
 
 TREES = (10, 50, 100)
 MIN_CHILD_WEIGHTS = (1, 10)
@@ -35,7 +35,7 @@ class _Fit(NamedTuple):
 
 def prediction_task(
     what: str, tables: Tables, limit: int, scores: Scores, rng: np.random.Generator
-) -> tuple[Column, list[Column], Rows, Rows]:
+) -> tuple[AlignedColumn, list[AlignedColumn], Rows, Rows]:
     """The target, its predictors, and up to `limit` synthetic and holdout rows that have a target."""
     target = tables.target
     if target is None:
@@ -82,7 +82,7 @@ def score_utility(tables: Tables, scores: Scores, rng: np.random.Generator) -> N
     scores.metrics[name], scores.details[name] = best.on_holdout, {"target": target.name, **best.settings}
 
 
-def _with_target(target: Column, rows: Rows) -> Rows:
+def _with_target(target: AlignedColumn, rows: Rows) -> Rows:
     return rows.take(np.isfinite(rows[target]) if target.numeric else rows[target] != MISSING)
 
 
@@ -99,7 +99,7 @@ def on_scale(values: np.ndarray, real: np.ndarray, scale: str) -> np.ndarray:
 
 
 def class_truths(
-    target: Column, train: Rows, parts: list[Rows], scores: Scores
+    target: AlignedColumn, train: Rows, parts: list[Rows], scores: Scores
 ) -> tuple[list[np.ndarray], dict[str, Any]]:
     counts = label_counts(target, train)
     counts[MISSING] = 0

@@ -5,9 +5,9 @@ from itertools import permutations
 import numpy as np
 from scipy.stats import chi2, entropy
 
-from tabunite.metrics.fidelity import joint_counts, pearson, shape_error
+from tabunite.metrics.fidelity.marginals import joint_counts, pearson, shape_error
 from tabunite.metrics.results import NotScorableError, Scores
-from tabunite.metrics.tables import MISSING, Column, Rows, Tables, label_counts
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, label_counts
 
 _UNSEEN_ROWS = 1e-6  # what SDMetrics counts for a label that only the synthetic table has
 
@@ -43,7 +43,7 @@ def score_theil_distance(tables: Tables, scores: Scores, rng: np.random.Generato
     scores.metrics["theil_difference"] = _off_diagonal_norm(gaps)
 
 
-def theil_matrix(columns: list[Column], rows: Rows) -> np.ndarray:
+def theil_matrix(columns: list[AlignedColumn], rows: Rows) -> np.ndarray:
     """U(i | j): the share of column i's entropy that knowing column j removes; 0 if it has none."""
     entropies = [entropy(label_counts(column, rows)) for column in columns]
     matrix = np.eye(len(columns))
@@ -54,7 +54,7 @@ def theil_matrix(columns: list[Column], rows: Rows) -> np.ndarray:
     return matrix
 
 
-def _of_kind(tables: Tables, *, numeric: bool, least: int) -> list[Column]:
+def _of_kind(tables: Tables, *, numeric: bool, least: int) -> list[AlignedColumn]:
     columns = [column for column in tables.columns if column.numeric == numeric]
     if len(columns) < least:
         raise NotScorableError(f"needs {least} or more {'number' if numeric else 'categorical'} columns")

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabunite.metrics.gate import STANDARD_ERRORS
 from tabunite.metrics.results import Scores, share_noise
-from tabunite.metrics.tables import Column, Tables, finite, is_missing
+from tabunite.metrics.tables import AlignedColumn, Tables, finite, is_missing
 
 
 def score_validity(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
@@ -37,7 +37,7 @@ def _any(faults: dict[str, np.ndarray]) -> np.ndarray:
     return np.logical_or.reduce(list(faults.values()))
 
 
-def _faults(column: Column, real: np.ndarray, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
+def _faults(column: AlignedColumn, real: np.ndarray, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
     """Each kind of fault by row, and how many real rows would be at fault if judged by all the others."""
     missing = is_missing(column, values)
     faults = {"empty, which no real cell is": missing & ~is_missing(column, real).any()}

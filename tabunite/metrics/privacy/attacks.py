@@ -5,10 +5,10 @@ import math
 import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from tabunite.metrics.distance import Space
+from tabunite.metrics.distance import MetricSpace
 from tabunite.metrics.neighbours import Neighbours, asking_limit
 from tabunite.metrics.results import NotScorableError, Scores, share_noise
-from tabunite.metrics.tables import Column, Rows, Tables, choose, finite
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, finite
 
 FALSE_ALARMS = 0.01
 ATTRIBUTE_ROWS, ATTRIBUTE_COLUMNS = 1_000, 8
@@ -19,7 +19,7 @@ _TIE_DECIMALS = 10
 
 def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     train, holdout = tables.train, tables.require_holdout()
-    space = Space(tables.columns, train)
+    space = MetricSpace(tables.columns, train)
     asked = choose(len(tables.synthetic), asking_limit(space, max(train, holdout, key=len)), rng)
     scores.note_sample(
         "DCR share, synthetic rows that ask for a neighbour", len(asked), len(tables.synthetic)
@@ -37,7 +37,7 @@ def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
 
 def score_membership(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     holdout = tables.require_holdout()
-    space = Space(tables.columns, tables.train)
+    space = MetricSpace(tables.columns, tables.train)
     limit = asking_limit(space, tables.synthetic)
     members, others = tables.train.sample(limit, rng), holdout.sample(limit, rng)
     asked = len(members) + len(others)
@@ -77,7 +77,7 @@ def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Gen
     )
     rates = {}
     for secret in secrets:
-        space = Space([column for column in tables.columns if column is not secret], tables.train)
+        space = MetricSpace([column for column in tables.columns if column is not secret], tables.train)
         nearest = Neighbours(space, tables.synthetic, power=1).find(space.place(attacked))
         right = _guessed(secret, attacked[secret], tables.synthetic[secret][nearest.row], tables.train)
         rates[secret.name] = {
@@ -89,6 +89,6 @@ def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Gen
     scores.details["attribute_advantage"] = rates
 
 
-def _guessed(column: Column, truth: np.ndarray, guesses: np.ndarray, real: Rows) -> np.ndarray:
+def _guessed(column: AlignedColumn, truth: np.ndarray, guesses: np.ndarray, real: Rows) -> np.ndarray:
     margin = CLOSE_GUESS * finite(real[column]).std() if column.numeric else 0
     return np.isclose(truth, guesses, rtol=0, atol=margin, equal_nan=True)

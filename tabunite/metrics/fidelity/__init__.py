@@ -1,0 +1,1 @@
+"""How like the real rows the synthetic ones are."""

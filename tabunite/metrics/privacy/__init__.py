@@ -1,0 +1,1 @@
+"""What the synthetic rows give away. Nothing here imports XGBoost."""

@@ -1,0 +1,1 @@
+"""How well a model trained on the synthetic rows predicts real ones."""
