@@ -26,9 +26,9 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
     text, encoding, has_mark = _decode(path, encoding)
     declared = re.match(r"sep=([ -~\t])(?=[\r\n])", text)
     text = text[declared.end() :] if declared else text  # its line end stays, and so do the line numbers
-    if not text.strip():
+    head = "".join(text[: 2**21].lstrip("\r\n").splitlines(keepends=True)[: 5 * HEAD_ROWS])
+    if not head.lstrip("\ufeff").strip():
         raise TabUniteError(f"{path} is empty")
-    head = "".join(text[: 2**21].splitlines(keepends=True)[: 5 * HEAD_ROWS])
     separator = declared[1] if declared else _find_separator(head)
     newline = re.search(r"\r\n|\n|\r", text)
     layout = Layout(table_suffix(path), separator, encoding, has_mark, newline[0] if newline else "\n")
@@ -64,17 +64,17 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
 
 def _find_separator(head: str) -> str:
     """The one that gives the most lines one width. Quoted cells may hold any, and so say nothing."""
-    lines = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*"', "x", head))
+    lines = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*"|(?<![^,;|\t\r\n])"[^"]*\Z', "x", head))
     lines = [line for line in lines if line.strip() and not line.startswith("# ")][:HEAD_ROWS] or [head]
     if not re.search(r"[,;|\t]", lines[0]) and all(re.fullmatch(r"[-\d.]*(,\d+)?", x) for x in lines[1:]):
         return ";"  # one column of numbers, whose commas are decimal
     plain = re.sub(r"\d,\d|, ", "", "\n".join(lines))  # these commas may belong to a number or a phrase
 
-    def agreement(separator: str) -> tuple[bool, int, int, bool]:
+    def agreement(separator: str) -> tuple[int, int]:
         rows, count = max((n, count) for count, n in Counter(x.count(separator) for x in lines).items())
-        return count > 0, rows, plain.count(separator), (separator == ",") == (count == 0)
+        return (rows, plain.count(separator)) if count else (0, separator == ",")
 
-    return max("\t;|,", key=agreement)
+    return max("\t,;|", key=agreement)
 
 
 def _parse(text: str, separator: str, width: int, on_other: Callable[[InvalidRow], str]) -> pa.Table:

@@ -1,6 +1,6 @@
 """A stored table to a DataFrame of typed columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -17,21 +17,12 @@ from tabunite.text.formats import TextFormat, parse_column, parse_labels, spell_
 
 
 def parse_table(
-    table: StoredTable,
-    like: Layout,
-    day_first: bool | None,
-    kinds: Mapping[str, str],
-    drop: Collection[str] = (),
-    strict: bool = False,
+    table: StoredTable, like: Layout, day_first: bool | None, kinds: Mapping[str, str], strict: bool = False
 ) -> pd.DataFrame:
     """What one column shows about decimal marks or date order settles the others, unless `like` does."""
-    names = [name for name in table.cells.column_names if name not in drop]
-    if not names:
-        raise TabUniteError(f"every column of {table.path} is dropped")
-    table = replace(table, cells=table.cells.select(names))
     if table.types == "per column":
-        return _typed_frame(table, day_first, kinds).drop(columns=list(drop), errors="ignore")
-    mark = _decimal_mark(table, like)
+        return _typed_frame(table, day_first, kinds)
+    names, mark = table.cells.column_names, _decimal_mark(table, like)
 
     def parse(name: str, order: bool | None) -> tuple[pd.Series, TextFormat]:
         cells, kind, known = table.cells[name].combine_chunks(), kinds.get(name), like.text_formats.get(name)

@@ -37,7 +37,7 @@ def read_table(
     for what, given, known in (("column", [*kinds, *drop], names), ("kind", kinds.values(), list(Kind))):
         if strangers := [each for each in given if each not in known]:
             raise unknown_name(what, strangers[0], known)
-    return parse_table(table, Layout(), day_first, kinds, drop)
+    return read_companion(table, Layout(), day_first=day_first, kinds=kinds, drop=drop)
 
 
 def read_companion(
@@ -60,7 +60,13 @@ def read_companion(
     like = like if isinstance(like, Layout) else Layout.of(like)
     if drop and not table.layout.has_header and table.cells.num_columns == len(like.text_formats):
         table = replace(table, cells=table.cells.rename_columns(list(like.text_formats)))  # already dropped
-    return parse_table(table, like, day_first, kinds or {}, drop, strict)
+    cells = table.cells.select([name for name in table.cells.column_names if name not in drop])
+    if not cells.num_columns:
+        raise TabUniteError(f"every column of {table.path} is dropped")
+    frame = parse_table(replace(table, cells=cells), like, day_first, kinds or {}, strict)
+    return (
+        frame.drop(columns=list(drop), errors="ignore") if drop else frame
+    )  # a pandas index is in no column
 
 
 def open_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> StoredTable:

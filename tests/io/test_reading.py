@@ -64,6 +64,21 @@ def test_one_column_with_decimal_commas(tmp_path):
     assert read(tmp_path, "sum\n1,5\n2,25\n3\n")["sum"].tolist() == [1.5, 2.25, 3]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Report\na;b\nx, y;1,5\nx, z;2,5\n",
+        "# one, two\n# three\na\tb\nx|y\t1\nx|z\t2\n",
+        'a,b\n1,"' + "line\n" * 2000 + '"\n2,y\n',
+        "\n" * 2000 + "a,b\n1,x\n2,y\n",
+    ],
+    ids=range(4),
+)
+def test_the_separator_is_found_among_other_punctuation(tmp_path, content):
+    frame = read(tmp_path, content)
+    assert (list(frame), len(frame)) == (["a", "b"], 2)
+
+
 def test_gzip_both_ways(tmp_path):
     write_table(read(tmp_path, gzip.compress(CLEAN.encode()), "in.csv.gz"), tmp_path / "out.csv.gz")
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).decode() == CLEAN
@@ -119,12 +134,14 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(tmp_path):
         ("in.csv", "a,b,b\n1,2,3\n", "called 'b'"),
         ("in.csv", "a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3"),
         ("in.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2"),
+        ("in.csv", 'sep=,\nTitle\n\na,b\n1,"x\ny"\n\nTitle\n6,7\n8,9\n', "line 8 has 1"),
+        ("in.csv", "a,b\n1\n2\n3,4\n5\n", "line 2 has 1"),
         ("in.csv", 'a,b\n1,x\n2,"y\n3,z\n', "quote"),
         ("in.csv", ",".join(f"c{at}" for at in range(2001)) + "\n" + "1," * 2000 + "1\n", "limit of 2,000"),
         ("in.parquet", "PAR1 and no more", "Parquet"),
         ("in.xlsx", "PK and no more", "Excel"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
     with pytest.raises(TabUniteError, match=cause):
