@@ -59,14 +59,15 @@ def write_filled(
     That is any stray word among numbers, and in delimited text every cell that was not empty `before`.
     A column that was all empty shows no spelling of its own, and takes the `usual` one.
     """
-    layout, after = Layout.of(before), after.copy()
+    layout, after, sink = Layout.of(before), after.copy(), check_writable(path)
     for name in before if table.types != "per column" else ():
         cells = table.cells[name].combine_chunks()
         was_empty, written = before[name].isna() & is_missing_word(cells), cells.to_pandas()
-        if check_writable(path) is csv.sink:
+        strays = before[name].isna() & ~was_empty
+        if sink is csv.sink or (strays.any() and sink is not excel.sink):  # only a sheet mixes types
             text_format = (usual if was_empty.all() else layout).text_formats.get(str(name), TextFormat())
             spelled = spell_column(after[name], text_format).to_pandas()
             after[name] = written.mask(was_empty & after[name].notna(), spelled)
-        elif (strays := before[name].isna() & ~was_empty).any():
+        elif strays.any():
             after[name] = after[name].astype(object).mask(strays, written)
     write_table(after, path)

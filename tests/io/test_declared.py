@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
-from tabunite.io.reading import read_companion
-from tabunite.io.writing import check_outputs, check_writable
+from tabunite.io.layout import Layout
+from tabunite.io.reading import open_table, read_companion
+from tabunite.io.writing import check_outputs, check_writable, write_filled
 
 CODES = [*map(str, range(100, 160)), "V45"]
 RUSSIAN = "\n".join(["город", "Москва", "Тверь"])
@@ -108,6 +109,14 @@ def test_parquet_from_the_first_release_keeps_its_spelling(tmp_path):
     frame.to_parquet(tmp_path / "in.parquet")
     write_table(read_table(tmp_path / "in.parquet"), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "sum\n1,5\n"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_filling_gaps_keeps_a_stray_word(saved, tmp_path, name):
+    path = saved({"k": "x", "n": [*map(str, range(30)), None, "pending"]})
+    before = read_table(path)
+    write_filled(open_table(path), before, before.fillna({"n": 7}), Layout(), tmp_path / name)
+    assert open_table(tmp_path / name).cells["n"].to_pylist()[-3:] == ["29", "7", "pending"]
 
 
 def test_outputs_are_refused_before_any_work(saved, tmp_path):
