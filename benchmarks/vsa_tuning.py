@@ -20,7 +20,7 @@ from tabunite.datasets.loading import load_split
 from tabunite.encoding.slots import MinMaxEncoder
 from tabunite.metrics.scoring import score
 from tabunite.models.gan.game import Session
-from tabunite.models.gan.space import RealPoints, Space
+from tabunite.models.gan.space import PointSpace, RealPoints
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import get_model
 from tabunite.privacy.policy import PAPER
@@ -54,7 +54,7 @@ def autoencoder_loss(name: str, width: int) -> float:
     modelled, hardware = carve(name).modelled, Hardware.choose("cpu")
     encoder, cut = MinMaxEncoder.fit(modelled, PAPER), len(modelled) // 8
     fitted, held = (
-        RealPoints(Space(encoder), encoder.encode(part)) for part in (modelled[cut:], modelled[:cut])
+        RealPoints(PointSpace(encoder), encoder.encode(part)) for part in (modelled[cut:], modelled[:cut])
     )
     recipe = override(VsaCTGAN.recipe_for("quick", len(fitted)), {"vsa_width": width})
     with hardware.seeded(_SEED):

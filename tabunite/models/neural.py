@@ -63,9 +63,12 @@ class NeuralGenerator(Generator):
     def sample(
         self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
     ) -> pd.DataFrame:
-        parts = self.hardware.map_chunks(lambda size, random: self.draw(size, random, steps), rows, seed)
+        parts = self.draw_chunks(max(rows, 1), seed, steps)
         arrays = {name: np.concatenate([part[name].cpu().numpy() for part in parts]) for name in parts[0]}
-        return self.encoder.decode(arrays)
+        return self.encoder.decode({name: array[:rows] for name, array in arrays.items()})
+
+    def draw_chunks(self, rows: int, seed: int, steps: int | None) -> list[Tensors]:
+        return self.hardware.map_chunks(lambda size, random: self.draw(size, random, steps), rows, seed)
 
     def to_bundle(self) -> Bundle:
         return Bundle(asdict(self.recipe), weights_of(self.network))

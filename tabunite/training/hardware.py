@@ -74,12 +74,15 @@ class Hardware:
         size = 65_536 if self.device.type == "cuda" else 1_024
         return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
+    def chunk_sizes(self, rows: int) -> list[int]:
+        return [chunk.stop - chunk.start for chunk in self.chunks(rows)]
+
     def map_chunks(self, work: Callable[[int, torch.Generator], T], rows: int, seed: int) -> list[T]:
         """`work(size, random)` for each chunk, without gradients.
 
         On a CPU each core takes whole chunks: these tensors are too small to split between cores.
         """
-        sizes = [chunk.stop - chunk.start for chunk in self.chunks(rows)]
+        sizes = self.chunk_sizes(rows)
         seeds = np.random.SeedSequence(seed).generate_state(len(sizes), np.uint64).tolist()
         threads = torch.get_num_threads()
         workers = threads if self.device.type == "cpu" else 1

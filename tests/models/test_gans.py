@@ -9,7 +9,7 @@ from tabunite.models.gan.corruption import Corruption
 from tabunite.models.gan.ctgan import RowsByCondition
 from tabunite.models.gan.game import Session, wasserstein_loss
 from tabunite.models.gan.medgan import AveragingDiscriminator
-from tabunite.models.gan.space import RealPoints, Space, Standardise
+from tabunite.models.gan.space import PointSpace, RealPoints, Standardise
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import MODELS
 from tabunite.privacy.policy import SAFE
@@ -37,7 +37,7 @@ def table():
 @pytest.fixture(scope="module")
 def real(table):
     encoder = MinMaxEncoder.fit(table, SAFE)
-    return RealPoints(Space(encoder), encoder.encode(table))
+    return RealPoints(PointSpace(encoder), encoder.encode(table))
 
 
 def fit(model, table, effort="quick", seed=0, max_seconds=None, **settings):
@@ -157,7 +157,7 @@ def test_tables_of_one_kind_of_column_and_of_few_rows_work(model, table, columns
 @pytest.mark.parametrize("effort", EFFORTS)
 def test_a_loaded_model_samples_the_same_rows(model, effort, table):
     fitted, _ = fit(model, table[["kind", "gappy"]], effort, steps=1, vsa_steps=1)
-    loaded = type(fitted).from_bundle(fitted.to_bundle(), fitted.maker.space.encoder)
+    loaded = type(fitted).from_bundle(fitted.to_bundle(), fitted.encoder)
     pd.testing.assert_frame_equal(loaded.sample(50, 1), fitted.sample(50, 1))
     assert not fitted.sample(50, 2).equals(fitted.sample(50, 1))
 
@@ -202,7 +202,7 @@ def test_a_bad_setting_is_named(model, settings, cause, table):
 def test_a_critic_can_tell_apart_the_bulk_of_a_long_tailed_column(table):
     tailed = table.assign(size=np.random.default_rng(0).lognormal(0, 2, len(table)))
     encoder = MinMaxEncoder.fit(tailed, SAFE)
-    real = RealPoints(Space(encoder), encoder.encode(tailed))
+    real = RealPoints(PointSpace(encoder), encoder.encode(tailed))
     points = real[torch.arange(len(real))]
     seen = Standardise(real)(points)
     assert len(seen[:, 0].bfloat16().unique()) > 1.5 * len(points[:, 0].bfloat16().unique())

@@ -18,13 +18,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.baselines.slot_vae import (
-    Posterior,
-    cross_entropy,
-    real_points,
-    scaled_steps,
-)
-from tabunite.models.gan.space import Space, Standardise
+from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, scaled_steps
+from tabunite.models.gan.space import PointSpace, RealPoints, Standardise
 from tabunite.models.neural import NeuralGenerator, Tensors
 from tabunite.training.loop import Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
@@ -68,7 +63,7 @@ class LearnedGraph(nn.Module):
 
 
 class GraphDecoder(nn.Module):
-    def __init__(self, space: Space, recipe: GoggleRecipe) -> None:
+    def __init__(self, space: PointSpace, recipe: GoggleRecipe) -> None:
         super().__init__()
         self.space = space
         widths = [max(recipe.width >> halvings, 1) for halvings in range(recipe.rounds)]
@@ -94,7 +89,7 @@ class GoggleNetwork(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, space: Space, recipe: GoggleRecipe) -> None:
+    def __init__(self, space: PointSpace, recipe: GoggleRecipe) -> None:
         super().__init__()
         self.space = space
         self.posterior = Posterior([space.width, recipe.encoder_width], space.columns)
@@ -117,11 +112,11 @@ class Goggle(NeuralGenerator):
 
     @classmethod
     def build(cls, encoder: SlotEncoder, recipe: GoggleRecipe) -> GoggleNetwork:
-        return GoggleNetwork(Space(encoder), recipe)
+        return GoggleNetwork(PointSpace(encoder), recipe)
 
     def learn(self, table: Tensors, options: TrainOptions) -> TrainingLog:
         network, recipe, scalars = self.network, self.recipe, self.network.space.scalars
-        real = real_points(network.space, table)
+        real = RealPoints(network.space, table)
         standardise = Standardise(real)
         network.centre.copy_(standardise.centre[:scalars])
         network.scale.copy_(standardise.scale[:scalars])

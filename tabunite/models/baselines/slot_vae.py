@@ -9,8 +9,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from tabunite.models.gan.space import RealPoints, Space
-from tabunite.models.neural import Tensors
+from tabunite.models.gan.space import PointSpace
 
 
 def perceptron(widths: Sequence[int]) -> nn.Sequential:
@@ -32,11 +31,7 @@ class Posterior(nn.Module):
         return mean + deviation * torch.randn_like(mean), divergence
 
 
-def real_points(space: Space, table: Tensors) -> RealPoints:
-    return RealPoints(space, {name: tensor.cpu().numpy() for name, tensor in table.items()})
-
-
-def cross_entropy(space: Space, output: Tensor, points: Tensor) -> Tensor:
+def cross_entropy(space: PointSpace, output: Tensor, points: Tensor) -> Tensor:
     """Of all the choices together, per row."""
     return -(points[:, space.scalars :] * space.log_probabilities(output)).sum() / len(points)
 

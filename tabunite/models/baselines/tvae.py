@@ -15,14 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.baselines.slot_vae import (
-    Posterior,
-    cross_entropy,
-    perceptron,
-    real_points,
-    scaled_steps,
-)
-from tabunite.models.gan.space import Space
+from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, perceptron, scaled_steps
+from tabunite.models.gan.space import PointSpace, RealPoints
 from tabunite.models.neural import NeuralGenerator, Tensors
 from tabunite.training.loop import Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
@@ -46,7 +40,7 @@ class TVAERecipe:
 
 
 class TVAENetwork(nn.Module):
-    def __init__(self, space: Space, recipe: TVAERecipe) -> None:
+    def __init__(self, space: PointSpace, recipe: TVAERecipe) -> None:
         super().__init__()
         self.space = space
         self.posterior = Posterior([space.width, recipe.width, recipe.width], recipe.latent)
@@ -73,11 +67,11 @@ class TVAE(NeuralGenerator):
 
     @classmethod
     def build(cls, encoder: SlotEncoder, recipe: TVAERecipe) -> TVAENetwork:
-        return TVAENetwork(Space(encoder), recipe)
+        return TVAENetwork(PointSpace(encoder), recipe)
 
     def learn(self, table: Tensors, options: TrainOptions) -> TrainingLog:
         network, recipe = self.network, self.recipe
-        real = real_points(network.space, table)
+        real = RealPoints(network.space, table)
 
         def loss_of(rows: Tensor) -> Tensor:
             points = real[rows]

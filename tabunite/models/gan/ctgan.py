@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from tabunite.errors import TabUniteError
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import RealPoints, Space
+from tabunite.models.gan.space import PointSpace, RealPoints
 
 _TEMPERATURE = 0.2
 
@@ -34,7 +34,7 @@ class ConditionalMaker(Maker):
     places: Tensor  # in a point, of each condition
     shares: Tensor  # of the training rows, that meet each
 
-    def __init__(self, space: Space, recipe: Recipe) -> None:
+    def __init__(self, space: PointSpace, recipe: Recipe) -> None:
         super().__init__(space, recipe)
         self.register_buffer("places", space.places(*space.encoder.categories).nonzero()[:, 0], False)
         self.register_buffer("shares", torch.ones(len(self.places)))

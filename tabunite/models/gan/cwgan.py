@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import Space, Standardise
+from tabunite.models.gan.space import PointSpace, Standardise
 from tabunite.training.loop import Schedule
 
 _TEMPERATURE = 0.66
@@ -50,7 +50,7 @@ class Embedding(nn.Module):
 
     mask: Tensor
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: PointSpace) -> None:
         super().__init__()
         blocks = [torch.ones(min(math.ceil(size / 3), 20), size) for size in space.sizes]
         self.register_buffer("mask", torch.block_diag(torch.empty(0, 0), *blocks), persistent=False)
@@ -67,7 +67,7 @@ class SelfConditionedMaker(Maker):
     is_class: Tensor  # which options belong to the class column
     shares: Tensor  # of the classes
 
-    def __init__(self, space: Space, recipe: Recipe) -> None:
+    def __init__(self, space: PointSpace, recipe: Recipe) -> None:
         super().__init__(space, recipe)
         label = space.label(recipe.label, space.encoder.categories)
         self.register_buffer("is_class", space.places(*label), persistent=False)
@@ -99,7 +99,7 @@ class SelfConditionedMaker(Maker):
 class Judge(nn.Module):
     """The shape of both the critic and the auxiliary classifier."""
 
-    def __init__(self, space: Space, width: int, outputs: int) -> None:
+    def __init__(self, space: PointSpace, width: int, outputs: int) -> None:
         super().__init__()
         self.scalars, self.embedding = space.scalars, Embedding(space)
         widths = [width, math.ceil(width / 2), math.ceil(width / 4)]

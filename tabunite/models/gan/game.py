@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tabunite.errors import TabUniteError
-from tabunite.models.gan.space import RealPoints, Space
+from tabunite.models.gan.space import PointSpace, RealPoints
 from tabunite.training.hardware import Hardware
 from tabunite.training.loop import Phases, Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
@@ -45,7 +45,7 @@ class GanRecipe:
 class Maker(nn.Module, ABC):
     """A GAN's generator network: all of it that is saved."""
 
-    def __init__(self, space: Space, recipe: Any) -> None:
+    def __init__(self, space: PointSpace, recipe: Any) -> None:
         super().__init__()
         self.space, self.recipe = space, recipe
 
@@ -92,7 +92,7 @@ class Game(ABC):
 
     def __init__(self, maker: Any, session: Session) -> None:
         self.maker, self.session = maker, session
-        self.space: Space = maker.space
+        self.space: PointSpace = maker.space
         self.recipe, self.real = maker.recipe, session.real
 
     @abstractmethod

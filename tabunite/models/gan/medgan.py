@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, surprise
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import Space, Standardise
+from tabunite.models.gan.space import PointSpace, Standardise
 from tabunite.training.loop import Schedule
 
 _TEMPERATURE = 0.2
@@ -23,7 +23,7 @@ class Recipe(GanRecipe):
 class LatentMaker(Maker):
     """Makes a code, through layers with shortcuts, for the decoder of a pretrained autoencoder."""
 
-    def __init__(self, space: Space, recipe: Recipe) -> None:
+    def __init__(self, space: PointSpace, recipe: Recipe) -> None:
         super().__init__(space, recipe)
         size = recipe.noise  # a shortcut adds input to output, so noise, layers and code are equally wide
         self.layers = nn.ModuleList(

@@ -1,36 +1,25 @@
-"""What the GANs share as models: their budgets, fitting, sampling and saving."""
+"""What the GANs share as models: their budgets, their game, and how they draw."""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, ClassVar
 
-import numpy as np
-import pandas as pd
 import torch
 
-from tabunite.bundle import Arrays, Bundle
-from tabunite.conditions import Where
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.base import Generator
 from tabunite.models.gan.game import Game, Maker, Penalty, Session
-from tabunite.models.gan.space import RealPoints, Space
-from tabunite.training.hardware import Hardware
+from tabunite.models.gan.space import PointSpace, RealPoints
+from tabunite.models.neural import NeuralGenerator, Tensors
 from tabunite.training.options import TrainingLog, TrainOptions
-from tabunite.training.recipe import override
-from tabunite.training.weights import load_weights, weights_of
 
 _STEP_FACTORS = {"quick": 1, "normal": 5, "high": 20}
 
 
-@dataclass(frozen=True)
-class Gan(Generator):
+class Gan(NeuralGenerator):
     maker_class: ClassVar[type[Maker]]
     game_class: ClassVar[type[Game]]
     paper_recipe: ClassVar[Any]  # a GanRecipe; its steps are left to `paper_epochs`
     paper_epochs: ClassVar[int]
     quick: ClassVar[dict[str, Any]]  # what a short run changes; longer ones take more steps at a lower rate
-
-    maker: Maker
-    hardware: Hardware
 
     @classmethod
     def recipe_for(cls, effort: str, rows: int) -> Any:
@@ -48,44 +37,26 @@ class Gan(Generator):
         )
 
     @classmethod
-    def train(cls, encoder: SlotEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
-        hardware = Hardware.choose(options.device)
-        space = Space(encoder).to(hardware.device)
-        session = Session(RealPoints(space, arrays), hardware, options)
-        recipe = override(cls.recipe_for(options.effort, len(session.real)), options.settings)
+    def build(cls, encoder: SlotEncoder, recipe: Any) -> Maker:
+        return cls.maker_class(PointSpace(encoder), recipe)
+
+    def learn(self, table: Tensors, options: TrainOptions) -> TrainingLog:
+        session = Session(RealPoints(self.network.space, table), self.hardware, options)
         # Seeded apart, so that a penalty leaves the GAN's own random numbers as they were.
-        with hardware.seeded(options.seed + 1):
-            penalty = cls.penalty(session, recipe)
-        with hardware.seeded(options.seed):
-            maker = cls.maker_class(space, recipe).to(hardware.device)
-            log = cls.game_class(maker, session).play(penalty)
-        return cls(maker.eval(), hardware), log
+        with self.hardware.seeded(options.seed + 1):
+            penalty = self.penalty(session, self.recipe)
+        return self.game_class(self.network, session).play(penalty)
 
     @classmethod
     def penalty(cls, session: Session, recipe: Any) -> Penalty | None:
         """An extra loss on generated points. A plain GAN has none."""
         return None
 
-    def sample(
-        self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
-    ) -> pd.DataFrame:
-        space = self.maker.space
+    def draw(self, rows: int, random: torch.Generator | None, steps: int | None) -> Tensors:
         # In float32, as bfloat16 would put every number on a grid of a few hundred values.
+        return self.network.space.harden(self.network.draw(rows))
+
+    def draw_chunks(self, rows: int, seed: int, steps: int | None) -> list[Tensors]:
+        """One after another, since a maker draws from torch's global generator."""
         with torch.no_grad(), self.hardware.seeded(seed):
-            sizes = [chunk.stop - chunk.start for chunk in self.hardware.chunks(max(rows, 1))]
-            parts = [space.to_arrays(self.maker.draw(size)) for size in sizes]
-        return space.encoder.decode(
-            {key: np.vstack([part[key] for part in parts])[:rows] for key in parts[0]}
-        )
-
-    def to_bundle(self) -> Bundle:
-        return Bundle(asdict(self.maker.recipe), weights_of(self.maker))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle, encoder: SlotEncoder, device: str | None = None) -> Self:
-        hardware = Hardware.choose(device)
-        recipe = replace(cls.recipe_for("paper", 1), **bundle.meta)
-        with hardware.seeded(0):
-            maker = cls.maker_class(Space(encoder), recipe).to(hardware.device)
-        load_weights(maker, bundle.arrays)
-        return cls(maker.eval(), hardware)
+            return [self.draw(size, None, steps) for size in self.hardware.chunk_sizes(rows)]

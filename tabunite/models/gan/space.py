@@ -14,7 +14,7 @@ from tabunite.errors import unknown_name
 _LEAST_SPREAD = 0.02  # a scalar that hardly varies must not outweigh the others
 
 
-class Space(nn.Module):
+class PointSpace(nn.Module):
     starts: Tensor  # where in a point each choice begins
     owners: Tensor  # the column behind each place in a point
 
@@ -58,10 +58,9 @@ class Space(nn.Module):
         squares = (self._split(output)[0] - scalars).square().sum()
         return (squares - (options * self.log_probabilities(output)).sum()) / (len(points) * self.columns)
 
-    def to_arrays(self, logits: Tensor) -> Arrays:
-        """The draw of `activate`, made hard."""
-        scalars, choices = self._split(logits)[0].tanh(), self.draw_choices(logits)
-        return {"scalars": scalars.cpu().numpy(), "choices": choices.cpu().numpy()}
+    def harden(self, logits: Tensor) -> dict[str, Tensor]:
+        """The draw of `activate`, as the encoder's arrays."""
+        return {"scalars": self._split(logits)[0].tanh(), "choices": self.draw_choices(logits)}
 
     def draw_choices(
         self, logits: Tensor, temperature: float = 1.0, random: torch.Generator | None = None
@@ -77,6 +76,7 @@ class Space(nn.Module):
         return points.float().split([self.scalars, self.width - self.scalars], dim=1)
 
     def _by_choice(self, normalise: Callable[[Tensor], Tensor], options: Tensor) -> Tensor:
+        """Not `Slots.softmax`, which clamps logits: divided by a low temperature, these go far past that."""
         if not self.sizes:
             return options
         # Rows along the inner axis: a CPU vectorises that, and cannot a choice's handful of options.
@@ -86,10 +86,10 @@ class Space(nn.Module):
 class RealPoints:
     """The training rows. They are kept as indices, and a batch is made one-hot when it is asked for."""
 
-    def __init__(self, space: Space, arrays: Arrays) -> None:
-        self.space = space
-        self.scalars = torch.tensor(arrays["scalars"], device=space.owners.device).contiguous()
-        self.hot = (torch.tensor(arrays["choices"], device=space.owners.device) + space.starts).contiguous()
+    def __init__(self, space: PointSpace, arrays: Arrays | dict[str, Tensor]) -> None:
+        self.space, device = space, space.owners.device
+        self.scalars = torch.as_tensor(arrays["scalars"], device=device).contiguous()
+        self.hot = (torch.as_tensor(arrays["choices"], device=device) + space.starts).contiguous()
 
     def __len__(self) -> int:
         return len(self.scalars)

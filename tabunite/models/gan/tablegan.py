@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, surprise
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import RealPoints, Space, Standardise
+from tabunite.models.gan.space import PointSpace, RealPoints, Standardise
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Recipe(GanRecipe):
     spread_margin: float = 0.0
 
 
-def _levels(space: Space, width: int) -> list[tuple[int, int]]:
+def _levels(space: PointSpace, width: int) -> list[tuple[int, int]]:
     """Side and channels of each image, from the square that holds a row down to one pixel."""
     levels = [(max(math.ceil(math.sqrt(space.width)), 4), 1)]
     while levels[-1][0] > 1:
@@ -30,7 +30,7 @@ def _levels(space: Space, width: int) -> list[tuple[int, int]]:
 
 
 class DeconvolutionalMaker(Maker):
-    def __init__(self, space: Space, recipe: Recipe) -> None:
+    def __init__(self, space: PointSpace, recipe: Recipe) -> None:
         super().__init__(space, recipe)
         levels = _levels(space, recipe.width)[::-1]
         self.project = nn.Linear(recipe.noise, levels[0][1])
