@@ -82,7 +82,7 @@ def train(
     schedule: Schedule,
     hardware: Hardware,
     options: TrainOptions,
-    after_step: Callable[[int], bool] | None = None,
+    after_step: Callable[[int], bool | None] | None = None,
     carried: Sequence[Stateful] = (),
 ) -> TrainingLog:
     """Minimise `loss_of(row indices)`. Training ends early once `after_step(steps done)` is true.

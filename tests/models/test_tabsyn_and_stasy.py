@@ -99,7 +99,7 @@ def test_a_plateau_is_counted_after_each_run_of_checks_without_a_new_best():
     plateau, counts = Plateau(every=1, patience=2), []
     for done, loss in enumerate([5.0, 6, 4, 4, 5, 5, 5, 3, 9], 1):
         plateau.add(torch.tensor(loss))
-        plateau.after_step(done)
+        plateau.check(done)
         counts.append(int(plateau.count))
     assert counts == [0, 0, 0, 0, 1, 1, 2, 2, 2]
 

@@ -141,12 +141,11 @@ class Averaged(nn.Module):
         return optimizer
 
     @torch.no_grad()
-    def after_step(self, done: int) -> bool:
+    def after_step(self, done: int) -> None:
         self.steps += 1
         share = (9 / (10 + self.steps)).clamp(min=1 - _AVERAGE_DECAY)
         for average, weight in zip(self.average.parameters(), self.score.parameters(), strict=True):
             average.lerp_(weight, share)
-        return False
 
 
 class Shortlist(nn.Module):

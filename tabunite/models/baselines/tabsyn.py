@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.optim import Adam
+from torch.optim import Adam, Optimizer
 
 from tabunite.encoding.separate import SeparateEncoder
 from tabunite.errors import TabUniteError
@@ -84,7 +84,7 @@ class Plateau(nn.Module):
     def add(self, loss: Tensor) -> None:
         self.total += loss.detach()
 
-    def after_step(self, done: int) -> None:
+    def check(self, done: int) -> None:
         if done % self.every:
             return
         self.stale.copy_(torch.where(self.total < self.best, 0, self.stale + 1))
@@ -92,13 +92,16 @@ class Plateau(nn.Module):
         self.best.copy_(self.best.minimum(self.total))
         self.total.zero_()
 
-    def slow_down(self, optimizer: Adam, factor: float) -> None:
-        """Scale the rate, which the loop sets anew for every step, by `factor` for each plateau so far."""
+    def optimizer(self, network: nn.Module, rate: float, factor: float) -> Adam:
+        """Its rate, which the loop sets anew for each step, is scaled by `factor` for each plateau so far."""
 
-        def scale_rate(*_: object) -> None:
+        def scale_rate(optimizer: Optimizer, *_: object) -> None:
             optimizer.param_groups[0]["lr"] *= factor ** int(self.count)
 
-        optimizer.register_step_pre_hook(scale_rate)
+        adam = Adam(network.parameters(), rate, fused=True)
+        if factor < 1:  # reading the count makes a GPU wait
+            adam.register_step_pre_hook(scale_rate)
+        return adam
 
 
 class Networks(nn.Module):
@@ -161,16 +164,10 @@ class TabSyn(NeuralGenerator):
             beta = (recipe.beta_max * recipe.beta_factor**plateau.count).clamp(min=recipe.beta_min)
             return reconstruction + beta * divergence
 
-        def after_step(done: int) -> bool:
-            plateau.after_step(done)
-            return False
-
-        optimizer = Adam(vae.parameters(), recipe.vae_learning_rate, fused=True)
-        if not recipe.decay:
-            plateau.slow_down(optimizer, 0.95)
         schedule = Schedule(recipe.vae_steps, recipe.vae_batch, recipe.warmup, recipe.decay)
         state = nn.ModuleList([vae, plateau])
-        return train(state, loss_of, len(numbers), [optimizer], schedule, self.hardware, options, after_step)
+        adam = [plateau.optimizer(vae, recipe.vae_learning_rate, 1 if recipe.decay else 0.95)]
+        return train(state, loss_of, len(numbers), adam, schedule, self.hardware, options, plateau.check)
 
     def _learn_diffusion(self, latents: Tensor, options: TrainOptions) -> TrainingLog:
         recipe, mlp = self.recipe, self.network.mlp
@@ -183,12 +180,10 @@ class TabSyn(NeuralGenerator):
             return loss
 
         def after_step(done: int) -> bool:
-            plateau.after_step(done)
+            plateau.check(done)
             return not recipe.decay and int(plateau.stale) >= _STOP_AFTER
 
-        optimizer = Adam(mlp.parameters(), recipe.learning_rate, fused=True)
-        if not recipe.decay:
-            plateau.slow_down(optimizer, 0.9)
+        optimizer = plateau.optimizer(mlp, recipe.learning_rate, 1 if recipe.decay else 0.9)
         schedule = Schedule(recipe.diffusion_steps, recipe.batch, recipe.warmup, recipe.decay)
         state = nn.ModuleList([mlp, plateau])
         return train(state, loss_of, len(latents), [optimizer], schedule, self.hardware, options, after_step)

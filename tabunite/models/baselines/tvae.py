@@ -81,9 +81,8 @@ class TVAE(NeuralGenerator):
             misfit = network.negative_log_likelihood(output.float(), points)
             return recipe.reconstruction_weight * misfit + divergence
 
-        def clamp_deviations(done: int) -> bool:
+        def clamp_deviations(done: int) -> None:
             network.deviations.detach().clamp_(*DEVIATION_RANGE)
-            return False
 
         optimizer = torch.optim.Adam(
             network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True

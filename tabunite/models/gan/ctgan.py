@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from tabunite.errors import TabUniteError
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import PointSpace, RealPoints
+from tabunite.models.gan.space import PointSpace, RealPoints, draw_one_hot
 
 _TEMPERATURE = 0.2
 
@@ -45,15 +45,6 @@ class ConditionalMaker(Maker):
         )
         self.output = nn.Linear(widths[-1], space.width)
 
-    def conditions(self, odds: Tensor, rows: int) -> Tensor:
-        """Conditional vectors, drawn by `odds`. Without a categorical column they are empty."""
-        vectors = odds.new_zeros(rows, len(odds))
-        return (
-            vectors.scatter_(1, odds.multinomial(rows, replacement=True)[:, None], 1.0)
-            if len(odds)
-            else vectors
-        )
-
     def forward(self, conditions: Tensor) -> Tensor:
         hidden = torch.cat([self.noise(len(conditions)), conditions], dim=1)
         for layer in self.layers:
@@ -62,7 +53,7 @@ class ConditionalMaker(Maker):
         return self.output(hidden)
 
     def draw(self, rows: int) -> Tensor:
-        return self(self.conditions(self.shares, rows))
+        return self(draw_one_hot(self.shares, rows))
 
 
 class RowsByCondition:
@@ -95,7 +86,7 @@ class ConditionalGame(Game):
         self.critic.append(nn.Linear(self.recipe.width, 1))
 
     def critic_loss(self, rows: Tensor) -> Tensor:
-        conditions = self.maker.conditions(self.sampler.odds, len(rows))
+        conditions = draw_one_hot(self.sampler.odds, len(rows))
         with torch.no_grad():
             fake = self._packed(self.space.activate(self.maker(conditions), _TEMPERATURE), conditions)
         # Shuffled, so that the penalty's lines do not all join packs with the same conditions.
@@ -106,7 +97,7 @@ class ConditionalGame(Game):
         )
 
     def generator_loss(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        conditions = self.maker.conditions(self.sampler.odds, len(rows))
+        conditions = draw_one_hot(self.sampler.odds, len(rows))
         logits = self.maker(conditions)
         points = self.space.activate(logits, _TEMPERATURE)
         log_odds = self.space.log_probabilities(logits).T[self.maker.places - self.space.scalars]

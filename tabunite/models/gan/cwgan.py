@@ -11,8 +11,7 @@ from torch.nn import functional
 
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
-from tabunite.models.gan.space import PointSpace, Standardise
-from tabunite.training.loop import Schedule
+from tabunite.models.gan.space import PointSpace, Standardise, draw_one_hot
 
 _TEMPERATURE = 0.66
 _NUMBER_NOISE = 0.05  # deviations, so that point masses do not give real rows away
@@ -88,10 +87,7 @@ class SelfConditionedMaker(Maker):
         return (logits + shift)[:, :scalars], options
 
     def draw(self, rows: int) -> Tensor:
-        classes = self.shares.new_zeros(rows, len(self.shares))
-        if len(self.shares):
-            classes.scatter_(1, self.shares.multinomial(rows, replacement=True)[:, None], 1.0)
-        scalars, options = self(classes)
+        scalars, options = self(draw_one_hot(self.shares, rows))
         # The choices are drawn already, and the numbers fit that draw: it must stand.
         return torch.cat([scalars, options.log() * 1e6], dim=1)
 
@@ -121,11 +117,8 @@ class ClassGame(Game):
         self.critic = Judge(self.space, self.recipe.width, 1)
         self.classifier = None
         if len(maker.shares):
-            self.classifier = Judge(self.space, self.recipe.width, len(maker.shares)).to(
-                session.hardware.device
-            )
-            schedule = Schedule(max(round(self.recipe.pretraining * self.recipe.steps), 1), self.recipe.batch)
-            session.pretrain(self.classifier, lambda real: self._class_surprise(real).mean(), schedule, 3e-3)
+            self.classifier = Judge(self.space, self.recipe.width, len(maker.shares))
+            self.pretrain(self.classifier, lambda real: self._class_surprise(real).mean(), 3e-3)
             self.classifier.requires_grad_(False)
 
     def critic_loss(self, rows: Tensor) -> Tensor:

@@ -102,6 +102,11 @@ class Game(ABC):
     def generator_loss(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The loss, and the generated points that it is of."""
 
+    def pretrain(self, network: nn.Module, loss_of: Penalty, learning_rate: float) -> None:
+        """For the recipe's `pretraining` share of the GAN's steps."""
+        schedule = Schedule(max(round(self.recipe.pretraining * self.recipe.steps), 1), self.recipe.batch)
+        self.session.pretrain(network.to(self.session.hardware.device), loss_of, schedule, learning_rate)
+
     def play(self, penalty: Penalty | None) -> TrainingLog:
         recipe, hardware = self.recipe, self.session.hardware
         self.critic.to(hardware.device)

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, surprise
 from tabunite.models.gan.model import Gan
 from tabunite.models.gan.space import PointSpace, Standardise
-from tabunite.training.loop import Schedule
 
 _TEMPERATURE = 0.2
 
@@ -63,10 +62,7 @@ class LatentGame(Game):
             output = torch.cat([logits[:, : space.scalars].tanh(), logits[:, space.scalars :]], dim=1)
             return space.reconstruction_loss(output, points)
 
-        schedule = Schedule(max(round(recipe.pretraining * recipe.steps), 1), recipe.batch)
-        session.pretrain(
-            autoencoder.to(session.hardware.device), loss_of, schedule, recipe.pretraining_learning_rate
-        )
+        self.pretrain(autoencoder, loss_of, recipe.pretraining_learning_rate)
         self.critic = nn.Sequential(Standardise(self.real), AveragingDiscriminator(space.width, recipe.width))
 
     def critic_loss(self, rows: Tensor) -> Tensor:

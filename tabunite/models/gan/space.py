@@ -126,6 +126,12 @@ class Standardise(nn.Module):
         return (points - self.centre) / self.scale
 
 
+def draw_one_hot(odds: Tensor, rows: int) -> Tensor:
+    """Vectors whose one is placed by `odds`. With no odds, as in a table without labels, they are empty."""
+    vectors = odds.new_zeros(rows, len(odds))
+    return vectors.scatter_(1, odds.multinomial(rows, True)[:, None], 1.0) if len(odds) else vectors
+
+
 def _with_gumbel_noise(logits: Tensor, scale: float = 1.0, random: torch.Generator | None = None) -> Tensor:
     uniform = torch.rand(logits.shape, generator=random, device=logits.device).clamp_(min=1e-20)
     return logits.sub(uniform.log_().neg_().log_(), alpha=scale)
