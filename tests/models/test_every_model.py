@@ -21,13 +21,47 @@ def parcels():
     return pd.DataFrame({"size": np.array(["small", "medium", "large"])[size], "weight": weight})
 
 
-def gap(table):
-    means = table.groupby("size")["weight"].mean()
-    return means["large"] - means["small"]
+def assert_learned(sample):
+    """Each size's weights scatter about a mean of their own, neither collapsed nor blurred."""
+    weights = sample.groupby("size")["weight"]
+    means = weights.mean()
+    assert means["large"] - means["small"] == pytest.approx(20, abs=3), "gap"
+    assert means.to_dict() == pytest.approx({"small": 10, "medium": 20, "large": 30}, abs=3), "means"
+    assert weights.std().between(0.4, 6).all(), "spread"  # 2 in the real rows, and 8.4 across all sizes
+    assert weights.nunique().min() >= 20, "distinct values"  # the real rows have about 100
+
+
+def noise(table):
+    return np.random.default_rng(1).normal(size=len(table))
+
+
+def centres(table):
+    return table["size"].map({"small": 10.0, "medium": 20.0, "large": 30.0})
+
+
+BAD_WEIGHTS = {
+    "three constant rows": (centres, "spread"),
+    "three rows with a jitter": (lambda real: centres(real) + 0.1 * noise(real), "spread"),
+    "six constant rows": (lambda real: centres(real) + 2 * np.sign(noise(real)), "distinct values"),
+    "blurred": (lambda real: real["weight"] + 7 * noise(real), "spread"),
+    "shifted": (lambda real: real["weight"] + 5, "means"),
+    "medium taken for small": (lambda real: real["weight"] - 10 * (real["size"] == "medium"), "means"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_WEIGHTS)
+def test_a_bad_generator_has_not_learned_the_dependency(fault, parcels):
+    weights, missed = BAD_WEIGHTS[fault]
+    assert_learned(parcels)
+    with pytest.raises(AssertionError, match=f"^{missed}"):
+        assert_learned(parcels.assign(weight=weights))
 
 
 def test_shuffled_columns_miss_the_dependency(parcels):
-    assert abs(gap(Synthesizer("independent").fit(parcels).sample(seed=0))) < 3
+    sample = Synthesizer("independent").fit(parcels).sample(seed=0)
+    assert np.ptp(sample.groupby("size")["weight"].mean()) < 3
+    with pytest.raises(AssertionError, match=r"^gap"):
+        assert_learned(sample)
 
 
 @pytest.mark.parametrize("model", LEARNERS)
@@ -38,14 +72,14 @@ def test_a_saved_model_has_learned_the_dependency(model, parcels, tmp_path):
     settings = SETTINGS.get(model, {"steps": 400})
     Synthesizer(model, "quick", policy=policy, settings=settings).fit(parcels).save(tmp_path / "model")
     sample = Synthesizer.load(tmp_path / "model").sample(1500, seed=0)
-    assert gap(sample) == pytest.approx(20, abs=3)
+    assert_learned(sample)
     assert sample["size"].value_counts(normalize=True).between(0.27, 0.40).all()
 
 
 @pytest.mark.parametrize("model", ["i2bddpm", "tabddpm"])
 def test_the_ddim_sampler_keeps_the_dependency(model, parcels):
     fitted = Synthesizer(model, "quick", settings={"steps": 400, "sampler": "ddim"}).fit(parcels)
-    assert gap(fitted.sample(1500, seed=0, steps=25)) == pytest.approx(20, abs=3)
+    assert_learned(fitted.sample(1500, seed=0, steps=25))
 
 
 @pytest.mark.parametrize("model", ["oheflow", "tabflow", "oheddpm", "tabddpm"])
