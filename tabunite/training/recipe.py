@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pydantic import NonNegativeFloat, PositiveInt, TypeAdapter, ValidationError
+
 from tabunite.errors import TabUniteError, unknown_name
 
 if TYPE_CHECKING:
@@ -11,17 +13,20 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound="DataclassInstance")
 
+_NUMBERS = {int: (PositiveInt, "whole number above zero"), float: (NonNegativeFloat, "number, zero or above")}
+
 
 def override(recipe: R, settings: Mapping[str, Any]) -> R:
     defaults = asdict(recipe)
-    for name, value in settings.items():
-        if name not in defaults:
-            raise unknown_name("setting", name, defaults)
-        kind = type(defaults[name])
-        if kind is int and not (type(value) is int and value > 0):
-            raise TabUniteError(f"setting {name} must be a whole number above zero, not {value!r}")
-        if kind is float and not (type(value) in (int, float) and value >= 0):
-            raise TabUniteError(f"setting {name} must be a number, zero or above, not {value!r}")
-        if kind not in (int, float) and type(value) is not kind:
-            raise TabUniteError(f"setting {name} must be a {kind.__name__}, not {value!r}")
-    return replace(recipe, **settings)
+    return replace(recipe, **{name: _checked(name, value, defaults) for name, value in settings.items()})
+
+
+def _checked(name: str, value: Any, defaults: Mapping[str, Any]) -> Any:
+    if name not in defaults:
+        raise unknown_name("setting", name, defaults)
+    kind = type(defaults[name])
+    allowed, wanted = _NUMBERS.get(kind, (kind, kind.__name__))
+    try:
+        return TypeAdapter(allowed).validate_python(value, strict=True)
+    except ValidationError:
+        raise TabUniteError(f"setting {name} must be a {wanted}, not {value!r}") from None
