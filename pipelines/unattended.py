@@ -69,13 +69,18 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
+def recovery(failed: dg.DagsterRun) -> dg.RunRequest:
+    """Dagster skips all that lies below a failed step, but the other models' scores stand."""
+    return dg.RunRequest(job_name="results", run_config={"resources": failed.run_config.get("resources", {})})
+
+
 def results_sensor(job: Any) -> dg.SensorDefinition:
     @dg.run_failure_sensor(request_job=job, default_status=dg.DefaultSensorStatus.RUNNING)
     def results_after_failure(context: dg.RunFailureSensorContext) -> dg.RunRequest | dg.SkipReason:
-        """Dagster skips all that lies below a failed step, but the other models' scores stand."""
+        """Makes the leaderboard from the scores that a failed run left."""
         failed = context.dagster_run
         if failed.job_name == job.name:
             return dg.SkipReason("the results themselves failed")
-        return dg.RunRequest(run_config={"resources": failed.run_config.get("resources", {})})
+        return recovery(failed)
 
     return results_after_failure
