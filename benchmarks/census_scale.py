@@ -19,7 +19,7 @@ from tabunite.bench.launching import choose
 from tabunite.bench.results import database
 from tabunite.datasets.catalog import DATASETS
 from tabunite.datasets.census import RAW_FILE
-from tabunite.datasets.sources import Source
+from tabunite.datasets.sources import Publication
 
 _STAGES = ("raw", "derived", "split", "encoded", "checkpoint", "samples", "metrics")
 
@@ -28,7 +28,7 @@ def run_graph(folder: Path) -> dict[str, float]:
     from pipelines import bench
 
     # The real file is pinned by its hash, and this one has no address to fall back on.
-    stand_in = Source("stand-in", {RAW_FILE: None})
+    stand_in = Publication("stand-in", {RAW_FILE: None})
     DATASETS["census-synthetic"] = replace(DATASETS["census-synthetic"], source=stand_in)
     os.environ |= {"TABUNITE_MIRROR": str(folder), "TABUNITE_HOME": str(folder / "home")}
     started = time.perf_counter()

@@ -11,12 +11,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from pipelines.executors import jobs
 from pipelines.graph import build_definitions, definitions_of
+from pipelines.unattended import recovery
 from tabunite.bench.cache.home import Home
 from tabunite.bench.launching import PROJECT, broker, choice, chosen_suite, dagster_home
 from tabunite.bench.results.leaderboard import Board, boards
 from tabunite.bench.suite import Suite
+from tabunite.environment import variables
 
 Outcome = dg.ExecuteInProcessResult | dg.JobExecutionResult
 
@@ -31,7 +32,7 @@ def run(suite: Suite, home: Home) -> Outcome:
         instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
     with instance:
         outcome: Outcome
-        if broker() or jobs() > 1:
+        if broker() or variables().jobs > 1:
             job = dg.build_reconstructable_job(
                 "pipelines.bench", "bench_job", (choice(),), None, str(PROJECT)
             )
@@ -42,8 +43,11 @@ def run(suite: Suite, home: Home) -> Outcome:
             )
         if _was_interrupted(outcome):
             raise KeyboardInterrupt
-        if not outcome.success:  # Dagster skips what lies below a failure, but the other models' scores stand
-            definitions.resolve_job_def("results").execute_in_process(_QUIET, instance, raise_on_error=False)
+        if not outcome.success:
+            asked = recovery(outcome.dagster_run)
+            definitions.resolve_job_def(str(asked.job_name)).execute_in_process(
+                {**asked.run_config, **_QUIET}, instance, raise_on_error=False
+            )
     return outcome
 
 

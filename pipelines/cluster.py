@@ -4,9 +4,9 @@ Redis holds a step until it has ended, and hands it to another worker once its l
 keeps renewing the lease, so a day's training is handed out once, and a dead worker's step within minutes.
 """
 
-import os
+from tabunite.environment import variables
 
-LEASE_SECONDS = float(os.environ.get("TABUNITE_LEASE_SECONDS") or 60)
+LEASE_SECONDS = variables().lease_seconds
 LEASES = "tabunite-leases"  # Redis's sorted set of when each running step was last vouched for
 
 SETTINGS = {

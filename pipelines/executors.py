@@ -1,14 +1,9 @@
 """Where steps run: in this process, in several, or on Celery workers."""
 
-import os
-
 import dagster as dg
 
 from tabunite.bench.launching import broker
-
-
-def jobs() -> int:
-    return int(os.environ.get("TABUNITE_JOBS") or 1)
+from tabunite.environment import variables
 
 
 def chosen_executor() -> dg.ExecutorDefinition:
@@ -20,7 +15,7 @@ def chosen_executor() -> dg.ExecutorDefinition:
         # By the variable's name, so that a password in the address is not written into the run log.
         address = {"env": "TABUNITE_BROKER"}
         return celery_executor.configured({"broker": address, "backend": address, "config_source": SETTINGS})
-    if jobs() > 1:
-        return dg.multiprocess_executor.configured({"max_concurrent": jobs()})
+    if (jobs := variables().jobs) > 1:
+        return dg.multiprocess_executor.configured({"max_concurrent": jobs})
     # One training takes every core, and a process for each step would cost seconds even on a cache hit.
     return dg.in_process_executor

@@ -1,14 +1,10 @@
-"""Where TabUnite keeps its files, and writing them so that no reader ever sees half of one."""
+"""Writing files so that no reader ever sees half of one."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-
-def home_path() -> Path:
-    return Path(os.environ.get("TABUNITE_HOME") or "~/.tabunite").expanduser().resolve()
 
 
 @contextmanager

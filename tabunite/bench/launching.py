@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from tabunite.bench.cache.fingerprints import fingerprint
 from tabunite.bench.cache.home import Home, write_text
 from tabunite.bench.suite import Suite, load_suite, locate_suite
+from tabunite.environment import variables
 from tabunite.errors import TabUniteError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -49,8 +50,7 @@ def choose(suite: str | None, flags: Mapping[str, Any]) -> Suite:
 
 def choice() -> str:
     """The chosen suite as text, from which a process in any folder or on another machine can load it."""
-    name = os.environ.get("TABUNITE_SUITE") or None
-    flags = json.loads(os.environ.get("TABUNITE_SUITE_FLAGS", "{}"))
+    name, flags = variables().suite, variables().suite_flags
     return json.dumps([name and str(locate_suite(name, SUITES).absolute()), flags])
 
 
@@ -61,9 +61,7 @@ def chosen_suite(chosen: str | None = None) -> Suite:
 
 def broker() -> str | None:
     """The Redis through which steps go to workers, if they do."""
-    url = os.environ.get("TABUNITE_BROKER") or None
-    if url and not url.startswith(("redis://", "rediss://")):
-        raise TabUniteError("TABUNITE_BROKER must be a Redis address, like redis://host:6379/0")
+    url = variables().broker
     if url and not (find_spec("dagster_celery") and find_spec("redis")):
         raise TabUniteError("TABUNITE_BROKER needs the cluster extra: pip install 'tabunite[cluster]'")
     return url

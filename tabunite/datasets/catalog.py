@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tabunite.datasets import census_columns, columns
-from tabunite.datasets.sources import Source
+from tabunite.datasets.sources import Publication
 from tabunite.errors import unknown_name
 
 
@@ -16,7 +16,7 @@ class Dataset:
     kinds: dict[str, str] = field(default_factory=dict)
     target: str | None = None
     target_scale: str = "plain"
-    source: Source | None = None  # None: the reader needs no download
+    source: Publication | None = None  # None: the reader needs no download
     credit: str = ""
     derivation: str | None = None  # module:function, from the raw files' folder to the table that is read
     test_share: float | None = None  # None: the publisher's own split, or else a tenth
@@ -42,7 +42,7 @@ _ALL = [
         columns.ADULT,
         target="income",
         credit="Becker & Kohavi 1996, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "adult",
             {
                 "adult.data": "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
@@ -58,7 +58,7 @@ _ALL = [
         columns.DEFAULT,
         target="default payment next month",
         credit="Yeh 2009, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "default",
             {
                 "default of credit card clients.xls": (
@@ -75,7 +75,7 @@ _ALL = [
         columns.SHOPPERS,
         target="Revenue",
         credit="Sakar & Kastro 2018, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "shoppers",
             {
                 "online_shoppers_intention.csv": (
@@ -92,7 +92,7 @@ _ALL = [
         columns.MAGIC,
         target="class",
         credit="Bock 2004, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "magic",
             {"magic04.data": "e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a"},
             f"{_UCI}159/magic+gamma+telescope.zip",
@@ -106,7 +106,7 @@ _ALL = [
         target="pm2.5",
         target_scale="log_clipped",
         credit="Chen 2015, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "beijing",
             {
                 "PRSA_data_2010.1.1-2014.12.31.csv": (
@@ -124,7 +124,7 @@ _ALL = [
         target="shares",
         target_scale="log_clipped",
         credit="Fernandes et al. 2015, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "news",
             {
                 "OnlineNewsPopularity/OnlineNewsPopularity.csv": (
@@ -142,7 +142,7 @@ _ALL = [
         target="shares",
         target_scale="log_clipped",
         credit="a random fifth of Fernandes et al. 2015, UCI, CC BY 4.0",
-        source=Source(
+        source=Publication(
             "news",
             {
                 "news_random20pct_60col.csv": (
@@ -158,7 +158,7 @@ _ALL = [
         target="price",
         target_scale="log",
         credit="King County house sales, Kaggle and OpenML, CC0",
-        source=Source(
+        source=Publication(
             "king",
             {"house_sales.arff": "25817379c3f06c584ca61eb2413a8368af72fc5548848a0ceb9bb4a885e90401"},
             "https://openml.org/data/v1/download/21578898/house_sales.arff",
@@ -173,7 +173,7 @@ _ALL = [
         columns.CREDIT,
         target="Class",
         credit="Dal Pozzolo et al. 2015, DbCL 1.0",
-        source=Source(
+        source=Publication(
             "credit",
             {"creditcard.csv": "76274b691b16a6c49d3f159c883398e03ccd6d1ee12d9d8ee38f4b4b98551a89"},
             "https://storage.googleapis.com/download.tensorflow.org/data/creditcard.csv",
@@ -185,7 +185,7 @@ _ALL = [
         columns.CREDIT,
         target="Class",
         credit="every fraud and ten times as many other rows of Dal Pozzolo et al. 2015, DbCL 1.0",
-        source=Source(
+        source=Publication(
             "credit",
             {
                 "creditcard_492fraud_4920legit.csv": (
@@ -201,7 +201,7 @@ _ALL = [
         target="trip_duration",
         target_scale="log",
         credit="NYC Taxi and Limousine Commission, as in Kaggle's nyc-taxi-trip-duration",
-        source=Source("cabs", {"train.csv": None}),
+        source=Publication("cabs", {"train.csv": None}),
     ),
     Dataset(
         "cabs-5pct",
@@ -210,7 +210,7 @@ _ALL = [
         target="trip_duration",
         target_scale="log",
         credit="a random twentieth of Kaggle's nyc-taxi-trip-duration, NYC Taxi and Limousine Commission",
-        source=Source(
+        source=Publication(
             "cabs",
             {"train-sample0.05.csv.gz": "3ff74452f79f86706dd16d6091b566ab2a908dc9c19dfe40986f9823ff51014c"},
         ),
@@ -223,7 +223,7 @@ _ALL = [
         target_scale="standard",
         credit="derived from Meek, Thiesson & Heckerman 2001, UCI, CC BY 4.0",
         derivation="tabunite.datasets.census:derive",
-        source=Source(
+        source=Publication(
             "census1990",
             {"USCensus1990.data.txt": "38e99f50855ddc03167b715b36519ef40b77295ae4e85dfef0c6429ac79ed799"},
             f"{_UCI}116/us+census+data+1990.zip",

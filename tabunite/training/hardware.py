@@ -1,7 +1,7 @@
 """Where tensors live, and at what precision their matrix products run."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,12 +30,8 @@ class Hardware:
             torch.empty(0, device=chosen)
         except (RuntimeError, AssertionError) as error:
             raise TabUniteError(f"there is no device {device!r} on this machine") from error
-        precision = os.environ.get("TABUNITE_PRECISION") or (
-            "bfloat16" if _has_bfloat16(chosen) else "float32"
-        )
-        if precision not in PRECISIONS:
-            raise unknown_name("TABUNITE_PRECISION", precision, PRECISIONS)
-        return cls(chosen, precision)
+        precision = _variable("TABUNITE_PRECISION", PRECISIONS)
+        return cls(chosen, precision or ("bfloat16" if _has_bfloat16(chosen) else "float32"))
 
     @property
     def dtype(self) -> torch.dtype:
@@ -47,7 +43,7 @@ class Hardware:
 
     def compiled(self, network: Callable[..., T]) -> Callable[..., T]:
         """With TABUNITE_COMPILE=1, through `torch.compile`, which on a GPU also replays CUDA graphs."""
-        if os.environ.get("TABUNITE_COMPILE") != "1":
+        if _variable("TABUNITE_COMPILE", ["0", "1"]) != "1":
             return network
         return torch.compile(network, mode="reduce-overhead" if self.device.type == "cuda" else None)
 
@@ -91,6 +87,13 @@ class Hardware:
                 return list(pool.map(torch.no_grad()(work), sizes, map(self.random, seeds)))
         finally:
             torch.set_num_threads(threads)
+
+
+def _variable(name: str, allowed: Collection[str]) -> str | None:
+    """Not through `tabunite.environment`, whose library a machine that only trains need not have."""
+    if (value := os.environ.get(name)) and value not in allowed:
+        raise unknown_name(name, value, allowed)
+    return value
 
 
 def _has_bfloat16(device: torch.device) -> bool:

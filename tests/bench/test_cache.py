@@ -89,6 +89,41 @@ def test_a_killed_run_leaves_no_lock_and_no_result(home, source):
     assert not partial.exists()
 
 
+def is_free(home):
+    with home.alone("name") as free:
+        return free
+
+
+def test_a_lock_is_shared_until_its_last_holder_is_killed(home):
+    holder = (
+        "from tabunite.bench.cache.home import Home\n"
+        "with Home.open().sharing('name'): print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as run:
+        run.stdout.readline()
+        with home.sharing("name"), home.sharing("name"):
+            assert not is_free(home)
+        assert not is_free(home)
+        run.kill()
+    assert is_free(home)
+
+
+def test_a_sharer_waits_while_the_lock_is_held_alone(home):
+    def share():
+        with home.sharing("name"):
+            return "shared"
+
+    with ThreadPoolExecutor() as pool:
+        with home.alone("name") as free:
+            sharer = pool.submit(share)
+            assert free and not is_free(home)
+            with pytest.raises(TimeoutError):
+                sharer.result(0.2)
+        assert sharer.result() == "shared"
+
+
 def test_a_failure_leaves_a_row_in_runs_and_no_file(home, source):
     with pytest.raises(TypeError):
         Store(home).get(steps(source, times="twice")[1])

@@ -4,11 +4,11 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
-from tabunite.datasets import sources
-from tabunite.datasets.sources import Source, fetch
+from tabunite.datasets.sources import Publication, fetch
 from tabunite.errors import TabUniteError
 
 ROWS = b"a,b\n1,2\n"
@@ -45,7 +45,7 @@ class Publisher(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.delenv("TABUNITE_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(sources, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     with HTTPServer(("127.0.0.1", 0), Publisher) as server:
         server.answers, server.requests = [], 0
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -57,7 +57,7 @@ def server(monkeypatch):
 def source(server):
     members = {"inner/rows.csv": hashlib.sha256(ROWS).hexdigest()}
     url = f"http://127.0.0.1:{server.server_port}/toy.zip"
-    return Source("toy", members, url, hashlib.sha256(ARCHIVE).hexdigest())
+    return Publication("toy", members, url, hashlib.sha256(ARCHIVE).hexdigest())
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("answers", [["whole"], [503, "cut", "whole"], [429, "whole"]])
+@pytest.mark.parametrize("answers", [["whole"], [503, "cut", "whole"], [429, "whole"], ["changed", "whole"]])
 def test_a_download_is_retried_and_only_its_members_are_kept(server, source, into, answers):
     server.answers = list(answers)
     assert fetch(source, into) == source.url
@@ -91,7 +91,7 @@ def test_a_download_is_retried_and_only_its_members_are_kept(server, source, int
         ([404], "cannot download"),
         ([500] * 3, "cannot download"),
         (["cut"] * 3, "cannot"),
-        (["changed"], "hash"),
+        (["changed"] * 3, "hash"),
     ],
 )
 def test_a_failed_download_says_what_to_do_and_leaves_nothing(server, source, into, answers, message):
@@ -105,7 +105,9 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(server, source, in
 def test_no_connection(server, source, into):
     server.shutdown()
     server.server_close()
-    with pytest.raises(TabUniteError, match=r"check the network, or put toy.zip in <folder>/toy/"):
+    with pytest.raises(
+        TabUniteError, match=r"Connection refused\): check the network, or put toy.zip in <folder>/toy/"
+    ):
         fetch(source, into)
     assert contents(into) == {}
 
@@ -132,8 +134,8 @@ def test_what_the_mirror_lacks_is_downloaded_if_it_can_be(server, source, into, 
 
 
 def test_a_file_that_is_published_unpacked_is_kept_as_it_is(server, source, into):
-    plain = Source("toy", {"toy.zip": source.sha256}, source.url)
-    server.answers = ["changed", "whole"]
+    plain = Publication("toy", {"toy.zip": source.sha256}, source.url)
+    server.answers = ["changed"] * 3 + ["whole"]
     with pytest.raises(TabUniteError, match="wrong hash"):
         fetch(plain, into)
     assert contents(into) == {}
@@ -148,3 +150,18 @@ def test_a_mirror_may_hold_a_substitute(server, source, into, mirror):
         fetch(either, into)
     (mirror / "same.csv").write_bytes(ROWS)
     assert (fetch(either, into), contents(into), server.requests) == ("mirror", {"same.csv": ROWS}, 0)
+
+
+def test_one_bad_member_keeps_the_good_one_out_too(source, into, mirror):
+    (mirror / "rows.csv").write_bytes(ROWS)
+    (mirror / "more.csv").write_bytes(ROWS)
+    with pytest.raises(TabUniteError, match=r"more\.csv has the wrong hash"):
+        fetch(replace(source, members=source.members | {"more.csv": "0" * 64}), into)
+    assert contents(into) == {}
+
+
+def test_a_file_without_a_hash_is_copied_quietly_and_with_the_usual_permissions(into, mirror, capfd):
+    (mirror / "rows.csv").write_bytes(ROWS)
+    assert fetch(Publication("toy", {"rows.csv": None}), into) == "mirror"
+    assert (contents(into), capfd.readouterr().err) == ({"rows.csv": ROWS}, "")
+    assert (into / "rows.csv").stat().st_mode == (mirror / "rows.csv").stat().st_mode

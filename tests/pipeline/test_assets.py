@@ -17,7 +17,7 @@ from tabunite.bench.launching import PROJECT, SUITES
 from tabunite.bench.suite import load_suite
 from tabunite.bundle import Bundle
 from tabunite.datasets import catalog
-from tabunite.datasets.sources import Source
+from tabunite.datasets.sources import Publication
 from tabunite.hashing import file_sha256
 
 
@@ -198,7 +198,7 @@ def test_ctrl_c_ends_the_run_and_leaves_no_half_step(project, monkeypatch):
 def test_census_synthetic_lies_between_its_raw_file_and_its_split(project, monkeypatch):
     file = project.home.folder("mirror", "census1990") / "USCensus1990.data.txt"
     write_stand_in(file, 100)
-    source = Source("census1990", {file.name: file_sha256(file)})
+    source = Publication("census1990", {file.name: file_sha256(file)})
     monkeypatch.setenv("TABUNITE_MIRROR", str(file.parents[1]))
     stand_in = replace(catalog.DATASETS["census-synthetic"], source=source)
     monkeypatch.setitem(catalog.DATASETS, "census-synthetic", stand_in)

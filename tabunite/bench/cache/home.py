@@ -1,17 +1,17 @@
 """TABUNITE_HOME: the folder that holds everything the pipeline writes."""
 
-import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
+from filelock import FileLock, ReadWriteLock, Timeout
 
+from tabunite.environment import variables
 from tabunite.errors import TabUniteError
-from tabunite.files import atomic_path, home_path
+from tabunite.files import atomic_path
 
 FORMAT_VERSION = 1
 IN_USE = "in-use"  # the lock that every run shares, and that `gc` needs alone
@@ -23,7 +23,7 @@ class Home:
 
     @classmethod
     def open(cls, root: Path | None = None) -> Self:
-        home = cls(root or home_path())
+        home = cls(root or variables().home)
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it will hold copies of real rows
         marker = home.root / "store-format"
         if not marker.exists():
@@ -51,19 +51,21 @@ class Home:
     @contextmanager
     def sharing(self, name: str) -> Iterator[None]:
         """Like `lock`, but any number of processes may hold it at once. It waits only for `alone`."""
-        with (self.folder("locks") / name).open("a+") as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
+        with self._shared_lock(name) as lock, lock.read_lock():
             yield
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
         """Yield whether nobody is `sharing` this name; if so, nobody can until the block ends."""
-        with (self.folder("locks") / name).open("a+") as file:
+        with self._shared_lock(name) as lock:
             is_free = False
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_free = True
+            with suppress(Timeout):
+                is_free = bool(lock.acquire_write(blocking=False))
             yield is_free
+
+    def _shared_lock(self, name: str) -> closing[ReadWriteLock]:
+        # A new one for each holder, so that holders in one process meet as those in two do.
+        return closing(ReadWriteLock(self.folder("locks") / name, is_singleton=False))
 
     def link(self, folder: str, name: str, target: Path) -> Path:
         """Give a stored file a second name that stays the same when the file is recomputed."""

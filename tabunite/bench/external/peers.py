@@ -1,6 +1,5 @@
 """The generators of other projects that TabUnite ships adapters for, and their environments."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -9,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tabunite.bench.external.description import External
+from tabunite.environment import variables
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.files import home_path
 
 ADAPTERS = Path(__file__).with_name("adapters")
 
@@ -47,7 +46,7 @@ PEERS = {"argn": Peer("argn", "tabular_argn.py:Argn")} | {
 
 
 def python_of(environment: str) -> Path:
-    folder = Path(os.environ.get("TABUNITE_PEERS") or home_path() / "peers").expanduser().absolute()
+    folder = (variables().peers or variables().home / "peers").absolute()
     return folder / environment / "bin" / "python"
 
 

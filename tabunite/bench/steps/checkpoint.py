@@ -1,6 +1,5 @@
 """A trained generator."""
 
-import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +10,7 @@ from tabunite.bench.cache.context import StepContext
 from tabunite.bench.steps import filenames
 from tabunite.bench.steps.device import own_device
 from tabunite.bundle import Bundle
+from tabunite.environment import variables
 from tabunite.training.options import TrainOptions
 from tabunite.training.savepoints import Savepoints
 
@@ -25,7 +25,7 @@ def train(
     **options: Any,
 ) -> dict[str, Any]:
     with own_device(context) as device:
-        savepoints = Savepoints(context.resume, float(os.environ.get("TABUNITE_SAVE_SECONDS") or 30))
+        savepoints = Savepoints(context.resume, variables().save_seconds)
         generator, log = resolve_name(generator_class).train(
             resolve_name(encoder_class).from_bundle(Bundle.load(encoder)),
             Bundle.load(arrays).arrays,

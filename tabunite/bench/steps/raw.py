@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from tabunite.bench.cache.context import StepContext
-from tabunite.datasets.sources import Source, fetch, unpinned_files
+from tabunite.datasets.sources import Publication, fetch, unpinned_files
 from tabunite.hashing import file_sha256
 
 
 def download(out: Path, source: dict[str, Any] | None, context: StepContext) -> dict[str, Any]:
     if source is None:
         return _notes(out, "needs no download")
-    context.watched = {str(path.absolute()): file_sha256(path) for path in unpinned_files(Source(**source))}
-    return _notes(out, fetch(Source(**source), out))
+    published = Publication(**source)
+    context.watched = {str(path.absolute()): file_sha256(path) for path in unpinned_files(published)}
+    return _notes(out, fetch(published, out))
 
 
 def snapshot(out: Path, names: dict[str, str], **files: Path) -> dict[str, Any]:
