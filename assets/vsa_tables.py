@@ -6,11 +6,11 @@ from assets.common import Bench
 from assets.metadata import table
 from tabunite.bench import chain
 from tabunite.bench.cache.fingerprints import fingerprint
-from tabunite.bench.cache.home import write_text
 from tabunite.bench.papers.markdown import escape, markdown_table
 from tabunite.bench.papers.vsa_tables import TABLES, build_table
 from tabunite.bench.results.history import read_scores
 from tabunite.bench.suite import Suite
+from tabunite.files import write_text
 
 
 def vsa_table_asset(

@@ -33,6 +33,7 @@ from tabunite.models.registry import MODELS
 from tabunite.privacy.policy import get_policy
 from tabunite.report.html import write_report
 from tabunite.schema.fitting import fit_schema
+from tabunite.settings import TableSettings
 
 _STEPS = 50
 # A child's peak memory starts from its parent's, so a small process stands between this one and a command.
@@ -81,7 +82,7 @@ class Trial:
     def python(self) -> None:
         real = self.call("read", partial(read_table, self.folder / "real.csv"))
         holdout, gappy = read_table(self.folder / "holdout.csv"), read_table(self.folder / "gappy.csv")
-        self.call("inspect", partial(fit_schema, real, get_policy("safe")))
+        self.call("inspect", partial(fit_schema, real, TableSettings(), get_policy("safe")))
         model = self.call("fit", partial(Synthesizer(effort="quick").fit, real))
         fake = self.call("sample", partial(model.sample, seed=0))
         self.call("where", partial(model.sample, seed=0, where=dict([self.where.split("=")])))
@@ -90,7 +91,9 @@ class Trial:
         self.call("save", partial(model.save, self.folder / "saved"))
         self.call("load", partial(Synthesizer.load, self.folder / "saved"))
         scored: set[str] = set()
-        tables = self.call("align for scoring", partial(align, real, fake, holdout, target=self.target))
+        tables = self.call(
+            "align for scoring", partial(align, real, fake, holdout, TableSettings(target=self.target))
+        )
         for metric in (name for name in SCORERS if name not in scored):  # some come in pairs
             scores = self.call(f"score {metric}", partial(score_tables, tables, [metric]))
             scored |= scores.metrics.keys()

@@ -9,27 +9,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from statistics import median
+from typing import cast
 
 import torch
 from measuring import markdown_row, timed
 from plain_loop import PlainLoop
 
+from tabunite.chain.encode import encode
 from tabunite.datasets.catalog import get_dataset
 from tabunite.datasets.loading import load_split
 from tabunite.encoding.unified import AnalogBitsEncoder
 from tabunite.models.paper.flow import PaperFlow
-from tabunite.privacy.policy import get_policy
-from tabunite.schema.fitting import prepare
+from tabunite.privacy.policy import PAPER
+from tabunite.settings import TableSettings
 from tabunite.training.hardware import PRECISIONS, Hardware
 from tabunite.training.options import TrainOptions
 
 
 def compare(steps: int, rows: int, rounds: int, device: str | None = None) -> dict[str, tuple[float, float]]:
     """Seconds a step and seconds a row, for each loop."""
-    policy, hardware = get_policy("paper"), Hardware.choose(device)
-    _, table = prepare(load_split("beijing")[0], policy, get_dataset("beijing").kinds)
-    encoder = AnalogBitsEncoder.fit(table, policy)
-    tensors = PaperFlow.tensors(encoder.encode(table), hardware)
+    hardware, settings = Hardware.choose(device), TableSettings(kinds=get_dataset("beijing").kinds)
+    encoded = encode(load_split("beijing")[0], settings, PAPER, AnalogBitsEncoder)
+    encoder, tensors = cast(AnalogBitsEncoder, encoded.encoder), PaperFlow.tensors(encoded.arrays, hardware)
     plain, recipe = PlainLoop(tensors["points"]), replace(PaperFlow.paper_recipe, steps=steps)
     loops: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
         "plain, float32": (partial(plain.train, steps), partial(plain.sample, rows))

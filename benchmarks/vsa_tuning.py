@@ -15,6 +15,7 @@ import pandas as pd
 import torch
 
 from tabunite.bench.chain import task
+from tabunite.chain.sample import whole
 from tabunite.datasets.catalog import get_dataset
 from tabunite.datasets.loading import load_split
 from tabunite.encoding.slots import MinMaxEncoder
@@ -24,9 +25,12 @@ from tabunite.models.gan.space import PointSpace, RealPoints
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import get_model
 from tabunite.privacy.policy import PAPER
-from tabunite.sampling.drawing import draw
-from tabunite.schema.fitting import prepare
+from tabunite.privacy.statistics import Statistics
+from tabunite.sampling.drawing import draw_batches
+from tabunite.schema.fitting import fit_schema
+from tabunite.schema.modelled import training_table
 from tabunite.schema.table import Schema
+from tabunite.settings import TableSettings
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import TrainOptions
 from tabunite.training.recipe import override
@@ -47,12 +51,13 @@ class Carved:
 def carve(name: str) -> Carved:
     train = load_split(name)[0].sample(frac=1, random_state=0, ignore_index=True)
     fitted, validation = train[len(train) // 8 :].reset_index(drop=True), train[: len(train) // 8]
-    return Carved(fitted, validation, *prepare(fitted, PAPER, get_dataset(name).kinds))
+    schema, evidence = fit_schema(fitted, TableSettings(kinds=get_dataset(name).kinds), PAPER)
+    return Carved(fitted, validation, schema, training_table(schema, evidence.values))
 
 
 def autoencoder_loss(name: str, width: int) -> float:
     modelled, hardware = carve(name).modelled, Hardware.choose("cpu")
-    encoder, cut = MinMaxEncoder.fit(modelled, PAPER), len(modelled) // 8
+    encoder, cut = MinMaxEncoder.fit(modelled, Statistics(PAPER)), len(modelled) // 8
     fitted, held = (
         RealPoints(PointSpace(encoder), encoder.encode(part)) for part in (modelled[cut:], modelled[:cut])
     )
@@ -64,10 +69,10 @@ def autoencoder_loss(name: str, width: int) -> float:
 
 def validation_scores(name: str, model: str, weight: float) -> dict[str, Any]:
     carved, spec = carve(name), get_model(model)
-    encoder = spec.encoder_class().fit(carved.modelled, PAPER)
+    encoder = spec.encoder_class().fit(carved.modelled, Statistics(PAPER))
     options = TrainOptions("quick", _SEED, {"vsa_weight": weight})
     generator, _ = spec.generator_class().train(encoder, encoder.encode(carved.modelled), options)
-    sample = draw(carved.schema, generator, 10_000, _SEED)
+    sample = whole(draw_batches(carved.schema, generator, 10_000, _SEED))
     about = task(get_dataset(name))
     errors = score(carved.validation, sample, only=_ERRORS, **about).metrics
     (utility,) = score(

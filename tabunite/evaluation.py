@@ -17,6 +17,7 @@ from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import score_tables
 from tabunite.metrics.tables import Tables
 from tabunite.metrics.verdict import verdict
+from tabunite.settings import Config, Settings
 from tabunite.version import __version__
 
 YARDSTICK_ROWS = 100_000
@@ -77,13 +78,20 @@ def evaluate(
     target: Hashable | None = None,
     *,
     kinds: Mapping[str, str] | None = None,
-    target_scale: str = "plain",
-    seed: int = 0,
+    target_scale: str | None = None,
+    seed: int | None = None,
     thresholds: Mapping[str, float] | None = None,
+    config: Config = None,
 ) -> Evaluation:
-    """Judge `synthetic`, which was made from `train`. `holdout` is real rows that the generator never saw."""
-    margins = resolve_thresholds(thresholds)
-    tables = align(train, synthetic, holdout, target=target, kinds=kinds, target_scale=target_scale)
+    """Judge `synthetic`, which was made from `train`. `holdout` is real rows that the generator never saw.
+
+    `config` is a settings file, over which the other arguments win. Without either, the seed is 0.
+    """
+    config = Settings.load(
+        config, target=target, kinds=kinds, target_scale=target_scale, seed=seed, thresholds=thresholds
+    )
+    margins, seed = resolve_thresholds(config.thresholds), config.seed or 0
+    tables = align(train, synthetic, holdout, config)
     scores = score_tables(tables, seed=seed)
     yardsticks = _yardsticks(tables, seed)
     notes = list(scores.notes)
@@ -98,7 +106,7 @@ def evaluate(
         "kinds": {column.name: column.kind for column in tables.columns},
         "left_out": tables.left_out,
         "target": tables.target and tables.target.name,
-        "target_scale": target_scale,
+        "target_scale": config.target_scale,
         "seed": seed,
         "thresholds": margins,
         "versions": {"tabunite": __version__, "python": python_version(), "xgboost": xgboost.__version__}

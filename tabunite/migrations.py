@@ -1,9 +1,13 @@
 """Model files of earlier formats, brought up to the current one as they are read."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
 from typing import Any
 
-from tabunite.bundle import FORMAT_VERSION, Bundle
+from tabunite.bundle import Bundle, damaged
+from tabunite.errors import TabUniteError
 
 _FORMAT_1_TAGS = {
     "LabelColumn": "labels",
@@ -17,14 +21,27 @@ _FORMAT_1_TAGS = {
 }
 
 
-def migrated(model: Bundle) -> Bundle:
-    for step in _STEPS[model.version - 1 :]:
-        model = step(model)
-    return replace(model, version=FORMAT_VERSION)
+@contextmanager
+def migrated(model: Bundle, path: Path) -> Iterator[Bundle]:
+    """Build the model inside the block.
+
+    Format 1's checksum leaves out the tensors' names, dtypes and shapes, so damage to them shows only there.
+    """
+    try:
+        yield reduce(lambda bundle, step: step(bundle), _STEPS[model.version - 1 :], model)
+    except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+        if model.version > 1 or isinstance(error, TabUniteError):
+            raise
+        raise damaged(path) from error
 
 
 def _from_format_1(model: Bundle) -> Bundle:
     """It called the schema a plan, and named columns and rules by their Python classes."""
+    for name, array in model.arrays.items():
+        if array.dtype != float and (
+            name.startswith(("encoder/", "generator/marginals/")) or name == "generator/cells"
+        ):
+            raise TypeError(f"{name} was written as float64")
     plan = model.meta["plan"]
     columns = [
         _tagged(column) | {"original": _renamed(column["storage"], spelling="text_format")}

@@ -20,6 +20,7 @@ from tabunite import Synthesizer
 from tabunite.bench.launching import PROJECT, SUITES
 from tabunite.bench.suite import load_suite
 from tabunite.cli.main import main
+from tabunite.settings import Settings
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -94,7 +95,9 @@ def test_the_examples_run(page, folder):
         named = re.match(r"# (\w+\.\w+)\n", text)
         if named or language == "toml":
             (path := folder / (named[1] if named else "unnamed.toml")).write_text(text)
-        if language == "toml":
+        if language == "toml" and "datasets" not in text:
+            assert Settings.read(path).given()
+        elif language == "toml":
             assert load_suite(str(path), SUITES).models
         elif language == "python":
             exec(text, names)

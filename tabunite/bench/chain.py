@@ -86,15 +86,15 @@ def derived(dataset: Dataset) -> Step:
 
 
 def split(dataset: Dataset) -> Step:
-    named_columns = [*dataset.kinds, *filter(None, [dataset.target])]
     return Step(
         "split",
         _stage("split", "split"),
         inputs={"folder": (derived(dataset) if dataset.derivation else raw(dataset), "")},
         settings={
             "test_share": dataset.test_share,
-            "named_columns": sorted(set(named_columns)),
-            "reading": dataset.reading,
+            "table": dataset.settings_for(
+                "columns", "kinds", "drop", "public", "target", "sheet", "encoding", "day_first"
+            ),
             "train_rows": dataset.train_rows,
         },
         plugins={"reader": dataset.reader},
@@ -108,7 +108,11 @@ def encoded(trial: Trial) -> Step:
         "encoded",
         _stage("encoded", "encode"),
         inputs={"train": (split(dataset), names.TRAIN)},
-        settings={"policy": trial.policy, "kinds": dataset.kinds, "rules": dataset.rules},
+        settings={
+            "policy": trial.policy,
+            "kinds": dataset.kinds,
+            **dataset.settings_for("rules", "drop", "public"),
+        },
         plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
         about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
     )
@@ -119,8 +123,17 @@ def checkpoint(trial: Trial) -> Step:
     step = Step(
         "checkpoint",
         _stage("checkpoint", "train"),
-        inputs={"encoder": (source, names.ENCODER), "arrays": (source, names.ARRAYS)},
-        settings={"effort": trial.effort, "seed": trial.seed, "settings": trial.settings},
+        inputs={
+            "encoder": (source, names.ENCODER),
+            "arrays": (source, names.ARRAYS),
+            "people": (source, names.PEOPLE),
+        },
+        settings={
+            "policy": trial.policy,
+            "effort": trial.effort,
+            "seed": trial.seed,
+            "settings": trial.settings,
+        },
         plugins=_classes(trial),
         about=trial.describe("sampler_steps", "sample"),
         has_context=True,
@@ -130,6 +143,7 @@ def checkpoint(trial: Trial) -> Step:
     return dataclasses.replace(
         step,
         function=_stage("external", "fit_and_sample"),
+        inputs={name: step.inputs[name] for name in ("encoder", "arrays")},
         settings={"seed": trial.seed, "policy": trial.policy, **external.request(trial.settings)},
         plugins={},
         limit_seconds=external.limit_seconds,
@@ -165,7 +179,8 @@ def report(trial: Trial) -> Step:
 
 
 def task(dataset: Dataset) -> dict[str, Any]:
-    return {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
+    scored = {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
+    return scored | dataset.settings_for("drop")
 
 
 def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tabunite.bench.cache.fingerprints import fingerprint
-from tabunite.bench.cache.home import Home, write_text
+from tabunite.bench.cache.home import Home
 from tabunite.bench.suite import Suite, load_suite, locate_suite
 from tabunite.environment import variables
 from tabunite.errors import TabUniteError
+from tabunite.files import write_text
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has `assets`, `pipelines` and `workspace.yaml` inside the package, and a checkout beside it.

@@ -1,20 +1,15 @@
 """Suites: small TOML files that say which models to run on which data sets."""
 
 import dataclasses
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     JsonValue,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -28,22 +23,10 @@ from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.registry import SCORERS
 from tabunite.models.registry import DEFAULT_MODEL, MODELS
 from tabunite.privacy.policy import POLICIES
+from tabunite.settings import ONE_OR_MORE, FilePath, Keys, Settings, TableSettings, among, beside_the_file
 from tabunite.training.options import EFFORTS
 
 MAX_SAMPLES = 1000
-
-
-def _among(what: str, known: Any) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in known:
-            raise unknown_name(what, name, known)
-        return name
-
-    return AfterValidator(check)
-
-
-def _beside_the_suite(path: str, info: ValidationInfo) -> str:
-    return str(Path(info.context or ".", Path(path).expanduser()).absolute())
 
 
 def _check_new_name(name: str, taken: Iterable[str], theirs: str, yours: str) -> None:
@@ -53,38 +36,21 @@ def _check_new_name(name: str, taken: Iterable[str], theirs: str, yours: str) ->
         raise TabUniteError(f"name {name!r} must be up to 64 of a-z, 0-9, - and _, no digit first")
 
 
-_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _NAME_OR_TABLE = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
-_Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**20)]], Field(min_length=1), _ONE_OR_MORE]
-_Steps = Annotated[list[Annotated[int, Field(gt=0)]], Field(min_length=1), _ONE_OR_MORE]
-_Names = Annotated[list[str], Field(min_length=1), _ONE_OR_MORE]
-_Metrics = Annotated[list[Annotated[str, _among("metric", SCORERS)]], Field(min_length=1), _ONE_OR_MORE]
-_BesideSuite = Annotated[str, AfterValidator(_beside_the_suite)]
+_Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**20)]], Field(min_length=1), ONE_OR_MORE]
+_Steps = Annotated[list[Annotated[int, Field(gt=0)]], Field(min_length=1), ONE_OR_MORE]
+_Names = Annotated[list[str], Field(min_length=1), ONE_OR_MORE]
+_Metrics = Annotated[list[Annotated[str, among("metric", SCORERS)]], Field(min_length=1), ONE_OR_MORE]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, keys: Any) -> Any:
-        for key in keys if isinstance(keys, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", key, cls.model_fields)
-        return keys
-
-
-class RunOptions(_Table):
+class RunOptions(Keys):
     """What a suite sets for all of its models, and a model's entry for itself."""
 
-    effort: Annotated[str, _among("effort", EFFORTS)] = "normal"
-    policy: Annotated[str, _among("policy", POLICIES)] = "safe"
+    effort: Annotated[str, among("effort", EFFORTS)] = "normal"
+    policy: Annotated[str, among("policy", POLICIES)] = "safe"
     seeds: _Seeds = [0]
     samples: int = Field(default=1, gt=0, le=MAX_SAMPLES)
     sampler_steps: _Steps | None = None
-
-    def given(self) -> dict[str, Any]:
-        return self.model_dump(include=self.model_fields_set & RunOptions.model_fields.keys())
 
 
 class ModelEntry(RunOptions):
@@ -93,7 +59,7 @@ class ModelEntry(RunOptions):
     datasets: _Names | None = None  # None: all of the suite's
     metrics: _Metrics | None = None
     generator: str | None = None
-    python: _BesideSuite | None = None
+    python: FilePath | None = None
     limit_seconds: float | None = Field(default=None, gt=0)
 
     @field_validator("generator")
@@ -103,7 +69,7 @@ class ModelEntry(RunOptions):
         if not (source and name.isidentifier()):
             raise TabUniteError(f"{generator!r} must be like 'file.py:Class' or 'package.module:Class'")
         is_file = source.endswith(".py")
-        neighbour = _beside_the_suite(source if is_file else f"{source}.py", info)
+        neighbour = beside_the_file(source if is_file else f"{source}.py", info)
         return f"{neighbour}:{name}" if is_file or Path(neighbour).is_file() else generator
 
     @model_validator(mode="after")
@@ -126,20 +92,14 @@ class ModelEntry(RunOptions):
         return own if self.generator else PEERS[self.name].completing(own)
 
 
-class DatasetEntry(_Table):
+class DatasetEntry(TableSettings):
     name: str
     of: str | None = None  # the public data set that this is another cut of
-    path: _BesideSuite | None = None
-    holdout: _BesideSuite | None = None
-    target: str | None = None
-    target_scale: Literal["plain", "log", "log_clipped", "standard"] = "plain"
-    kinds: dict[str, str] = {}
-    rules: Annotated[list[str], _ONE_OR_MORE] = []
+    path: FilePath | None = None
+    holdout: FilePath | None = None
+    config: FilePath | None = None  # a settings file, under this entry's own keys
     test_share: float | None = Field(default=None, gt=0, lt=1)
     train_rows: int | None = Field(default=None, gt=0)
-    sheet: str | None = None
-    encoding: str | None = None
-    day_first: bool | None = None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -159,19 +119,24 @@ class DatasetEntry(_Table):
         cut = self.model_dump(include={"name", "of", "test_share", "train_rows"})
         if self.path is None:
             return dataclasses.replace(get_dataset(self.of or self.name), **cut)
-        files = {role: Path(path) for role, path in (("table", self.path), ("holdout", self.holdout)) if path}
-        described = cut | self.model_dump(include={"kinds", "target", "target_scale"})
-        reading = self.model_dump(include={"sheet", "encoding", "day_first", "kinds"})
+        table = Settings.load(self.config, **self.given(TableSettings))
+        holdout = self.holdout or (None if self.test_share else table.holdout)
+        files = {role: Path(path) for role, path in (("table", self.path), ("holdout", holdout)) if path}
+        scored: dict[str, Any] = {
+            "kinds": table.declared_kinds,
+            "target": table.target,
+            "target_scale": table.target_scale,
+        }
         return Dataset(
             reader="tabunite.datasets.own:read",
             files=files,
-            reading=reading,
-            rules=tuple(self.rules),
-            **described,
+            settings=table.given(TableSettings),
+            **scored,
+            **cut,
         )
 
 
-class Unattended(_Table):
+class Unattended(Keys):
     """When the daemon runs the suite by itself."""
 
     cron: str | None = None
@@ -189,14 +154,14 @@ class Unattended(_Table):
 
 class Suite(RunOptions):
     description: str = ""
-    datasets: Annotated[list[Annotated[DatasetEntry, _NAME_OR_TABLE]], Field(min_length=1), _ONE_OR_MORE]
-    models: Annotated[list[Annotated[ModelEntry, _NAME_OR_TABLE]], Field(min_length=1), _ONE_OR_MORE] = [
+    datasets: Annotated[list[Annotated[DatasetEntry, _NAME_OR_TABLE]], Field(min_length=1), ONE_OR_MORE]
+    models: Annotated[list[Annotated[ModelEntry, _NAME_OR_TABLE]], Field(min_length=1), ONE_OR_MORE] = [
         ModelEntry(name=name) for name in (DEFAULT_MODEL, "real", "independent")
     ]
     metrics: _Metrics | None = None
     report: bool = False
     vsa_tables: list[Literal["1", "A1", "A2", "A3"]] = []
-    paper_reports: list[Annotated[str, _among("report", REPORTS)]] = []
+    paper_reports: list[Annotated[str, among("report", REPORTS)]] = []
     confirm: bool = False  # `bench` states the cost and waits for a yes
     schedule: Unattended = Unattended()
 
@@ -218,15 +183,17 @@ class Suite(RunOptions):
 
     def entries(self) -> list[ModelEntry]:
         """The models, each with the suite's options where it has none of its own."""
-        return [entry.model_copy(update=self.given() | entry.given()) for entry in self.models]
+        return [
+            entry.model_copy(update=self.given(RunOptions) | entry.given(RunOptions)) for entry in self.models
+        ]
 
     def overridden(self, options: Mapping[str, Any]) -> Self:
         """This suite with options that beat both its own and its models'."""
-        given = _validated(RunOptions, options, "").given()
+        given = RunOptions.parse(options).given()
         return self.model_copy(update={"models": [each.model_copy(update=given) for each in self.entries()]})
 
     def with_extra_seed(self, seed: int) -> Self:
-        _validated(RunOptions, {"seeds": seed}, "")
+        RunOptions.parse({"seeds": seed})
         models = [each.model_copy(update={"seeds": [*each.seeds, seed]}) for each in self.entries()]
         return self.model_copy(update={"models": models})
 
@@ -235,9 +202,9 @@ def load_suite(name: str | None, shipped: Path, flags: Mapping[str, Any] | None 
     """The suite in a file, or the one of that name in the folder `shipped`, changed by the CLI's flags."""
     flags = dict(flags or {})
     if name is None and "datasets" in flags:
-        suite = _validated(Suite, {"datasets": list(dict.fromkeys(flags["datasets"]))}, "")
+        suite = Suite.parse({"datasets": list(dict.fromkeys(flags["datasets"]))})
     else:
-        suite = _read(locate_suite(name or "default", shipped))
+        suite = Suite.read(locate_suite(name or "default", shipped))
     when = {key: flags.pop(key) for key in Unattended.model_fields if key in flags}
     changes = {
         "report": flags.pop("report", suite.report),
@@ -254,8 +221,8 @@ def load_suite(name: str | None, shipped: Path, flags: Mapping[str, Any] | None 
     return suite
 
 
-def _named(name: str, listed: list[Any], kind: type[_Table]) -> list[Any]:
-    return [entry for entry in listed if entry.name == name] or [_validated(kind, {"name": name}, "")]
+def _named(name: str, listed: list[Any], kind: type[Keys]) -> list[Any]:
+    return [entry for entry in listed if entry.name == name] or [kind.parse({"name": name})]
 
 
 def locate_suite(name: str, shipped: Path) -> Path:
@@ -265,23 +232,3 @@ def locate_suite(name: str, shipped: Path) -> Path:
     if Path(name).is_file():
         return Path(name)
     raise TabUniteError(f"{unknown_name('suite', name, suites)}, or the path of a TOML file")
-
-
-def _read(path: Path) -> Suite:
-    try:
-        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise TabUniteError(f"{path} is not a TOML file in UTF-8: {error}") from error
-    return _validated(Suite, keys, f"{path}: ", folder=path.parent)
-
-
-def _validated(kind: type[_Table], keys: Mapping[str, Any], origin: str, folder: Path | None = None) -> Any:
-    try:
-        return kind.model_validate(dict(keys), context=folder)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in first["loc"])
-        is_ours = first["type"] == "value_error"
-        problem = str(first["ctx"]["error"]) if is_ours else first["msg"].lower()
-        where = f"{place}: " if place and (origin or not is_ours) else ""
-        raise TabUniteError(f"{origin}{where}{problem}") from error

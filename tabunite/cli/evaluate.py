@@ -5,6 +5,8 @@ import json
 import sys
 from pathlib import Path
 
+from tabunite.cli.flags import add_columns, add_config, add_reading, assignment, settings_of
+
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
@@ -15,23 +17,20 @@ def register(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("real", type=Path, metavar="REAL", help="the rows that the generator learned from")
     add("synthetic", type=Path, metavar="SYNTHETIC")
-    add("--holdout", type=Path, metavar="FILE", help="real rows that the generator never saw")
-    add("--target", metavar="COL", help="the column to predict, for the utility score")
-    add("--target-scale", default="plain", metavar="SCALE", help="plain, log, log_clipped or standard")
-    add("--kind", type=_assignment, action="append", default=[], metavar="COL=KIND", help="override a kind")
+    add("--holdout", metavar="FILE", help="real rows that the generator never saw")
     add(
         "--threshold",
+        dest="thresholds",
         type=_threshold,
         action="append",
-        default=[],
         metavar="METRIC=MARGIN",
         help="how far above its ideal a gated score may lie, such as copied_share=0.05",
     )
-    add("--day-first", action="store_const", const=True, help="read 01/02/2024 as 1 February")
-    add("--month-first", dest="day_first", action="store_const", const=False, help="read it as 2 January")
-    add("--seed", type=int, default=0, metavar="S")
+    add("--seed", type=int, metavar="S", help="default: 0")
     add("--json", action="store_true", help="print the result as JSON")
-    add("--report", type=Path, metavar="FILE.html", help="also write a self-contained report")
+    add("--report", metavar="FILE.html", help="also write a self-contained report")
+    for add_flags in (add_config, add_columns, add_reading):
+        add_flags(parser)
     parser.set_defaults(run=run)
 
 
@@ -40,27 +39,17 @@ def run(arguments: argparse.Namespace) -> int:
     from tabunite.io.reading import read_companion, read_table
     from tabunite.io.writing import check_outputs
 
-    others = [path for path in (arguments.synthetic, arguments.holdout) if path]
-    check_outputs([arguments.real, *others], [arguments.report])
-    kinds = dict(arguments.kind)
-    reading = {"kinds": kinds, "day_first": arguments.day_first}
-    real = read_table(arguments.real, **reading)
-    synthetic, *holdout = (read_companion(path, real, strict=True, **reading) for path in others)
-    evaluation = evaluate(
-        real,
-        synthetic,
-        holdout[0] if holdout else None,
-        arguments.target,
-        kinds=kinds,
-        target_scale=arguments.target_scale,
-        seed=arguments.seed,
-        thresholds=dict(arguments.threshold),
-    )
-    if arguments.report:
+    settings = settings_of(arguments)
+    others = [Path(path) for path in (arguments.synthetic, settings.holdout) if path]
+    check_outputs([arguments.real, *others, arguments.config], [settings.report])
+    real = read_table(arguments.real, config=settings)
+    synthetic, *holdout = (read_companion(path, real, settings, strict=True) for path in others)
+    evaluation = evaluate(real, synthetic, holdout[0] if holdout else None, config=settings)
+    if settings.report:
         from tabunite.report.html import write_report
 
-        write_report(evaluation, arguments.report)
-        print(f"Wrote {arguments.report}", file=sys.stderr)
+        write_report(evaluation, settings.report)
+        print(f"Wrote {settings.report}", file=sys.stderr)
     if arguments.json:
         print(json.dumps(evaluation.to_dict(), indent=2, allow_nan=False))
     else:
@@ -70,15 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if evaluation.passed else 1
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    name, _, value = text.rpartition("=")
-    if not name:
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
-    return name, value
-
-
 def _threshold(text: str) -> tuple[str, float]:
-    name, margin = _assignment(text)
+    name, margin = assignment(text)
     try:
         return name, float(margin)
     except ValueError:

@@ -4,6 +4,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from tabunite.cli.flags import add_columns, add_config, add_reading
 from tabunite.models.registry import DEFAULT_MODEL
 from tabunite.privacy.policy import POLICIES
 from tabunite.training.options import EFFORTS
@@ -19,11 +20,12 @@ def register(commands: argparse._SubParsersAction) -> None:
         parser.set_defaults(
             run=lambda arguments: getattr(import_module("tabunite.cli.table_commands"), name)(arguments)
         )
+        add_config(parser)
         if model:
             parser.add_argument("model_file", type=Path, metavar="MODEL", help="a file that `fit` wrote")
         if table:
             parser.add_argument("input", type=Path, metavar="IN", help=_TABLE)
-            _add_reading(parser)
+            add_reading(parser)
         if output:
             parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)
             parser.add_argument(
@@ -38,41 +40,34 @@ def register(commands: argparse._SubParsersAction) -> None:
     command("impute", "fill a table's empty cells from a saved model", _TABLE, model=True)
     inspect = command("inspect", "show each column's kind and the rules that were found")
     for parser in (synth, fit, inspect):
-        _add_preparing(parser)
+        _add_fitting(parser)
     for parser in (synth, fit):
         _add_training(parser)
     for parser in (synth, sample):
         _add_sampling(parser)
-    synth.add_argument("--report", type=Path, metavar="FILE.html", help="hold rows back and score the result")
+    synth.add_argument("--report", metavar="FILE.html", help="hold rows back and score the result")
     inspect.add_argument("--json", action="store_true", help="print JSON")
-
-
-def _add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading")
-    order = group.add_mutually_exclusive_group()
-    order.add_argument("--day-first", action="store_const", const=True, help="01/02/2024 is 1 February")
-    order.add_argument(
-        "--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January"
+    inspect.add_argument(
+        "--write-config",
+        type=Path,
+        metavar="FILE.toml",
+        help="write all that was inferred as a settings file",
     )
-    group.add_argument("--sheet", help="of a workbook (default: the fullest)")
-    group.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16 or Windows-1252")
 
 
-def _add_preparing(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("columns and rules")
-    kinds = "number, category, ordered, boolean, datetime, identifier, personal, text or constant"
-    group.add_argument("--kind", action="append", default=[], metavar="COL=KIND", help=kinds)
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    group = add_columns(parser)
     forms = "'start <= end', 'total = a + b', 'total = a * b', 'city -> state' or 'size & box'"
-    group.add_argument("--rule", action="append", default=[], help=f"holds in every row: {forms}")
     group.add_argument(
-        "--policy", choices=list(POLICIES), default="safe", help="`paper` keeps rare and extreme values"
+        "--rule", dest="rules", action="append", metavar="RULE", help=f"holds in every row: {forms}"
     )
+    group.add_argument("--policy", choices=list(POLICIES), help="`paper` keeps rare and extreme values")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("training")
-    group.add_argument("--model", default=DEFAULT_MODEL, help="default: %(default)s")
-    group.add_argument("--effort", choices=EFFORTS, default="normal", help="default: %(default)s")
+    group.add_argument("--model", help=f"default: {DEFAULT_MODEL}")
+    group.add_argument("--effort", choices=EFFORTS, help="default: normal")
     group.add_argument(
         "--max-seconds", type=float, metavar="T", help="stop training by then, on a usable model"
     )
@@ -82,5 +77,5 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("sampling")
     group.add_argument("--rows", type=int, metavar="N", help="default: as many as the real table has")
     forms = "also COL=A|B, COL=LOW..HIGH, COL>=VALUE, COL!=LABEL, and COL= for an empty cell"
-    group.add_argument("--where", action="append", default=[], metavar="COL=VALUE", help=forms)
+    group.add_argument("--where", action="append", metavar="COL=VALUE", help=forms)
     group.add_argument("--balance", metavar="COL", help="give this column's classes equal shares")

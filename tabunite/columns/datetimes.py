@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabunite.columns.numbers import NumberColumn
 from tabunite.conditions import Between, Condition, OneOf
+from tabunite.privacy.statistics import Statistics
 
 DAY = 86_400
 CALENDAR_PARTS = ("weekday", "month", "hour", "day")
@@ -32,12 +33,12 @@ class DatetimeColumn(NumberColumn):
     weekdays: tuple[int, ...] = ()  # those that occur, if some are busier than others
 
     @classmethod
-    def fit(cls, plain: pd.Series, min_rows: int, **common: Any) -> Self | None:
+    def fit(cls, plain: pd.Series, statistics: Statistics, **common: Any) -> Self | None:
         present, is_duration = plain.dropna(), plain.dtype.kind == "m"
         is_dated = not is_duration and bool((present == present.dt.normalize()).all())
         column = cls(is_duration=is_duration, wall_clock=is_dated, **common)
         values = column.encode(plain)
-        fitted = column._fit_range(values, min_rows)
+        fitted = column._fit_range(values, statistics)
         if fitted is None or is_duration:
             return fitted
         if is_dated and (present.dt.is_month_start.all() or present.dt.is_month_end.all()):
@@ -48,9 +49,13 @@ class DatetimeColumn(NumberColumn):
         days = seconds // DAY
         counts = np.bincount((days % 7).astype(int), minlength=7)
         is_uneven = ((counts - counts.mean()) ** 2 / counts.mean()).sum() > _CHI_SQUARE_6_AT_1E4
-        weekdays = np.flatnonzero(counts).tolist() if is_uneven and len(pd.unique(days)) > _FEW_VALUES else []
+        weekdays = (
+            statistics.counts(values // DAY % 7).index
+            if is_uneven and len(pd.unique(days)) > _FEW_VALUES
+            else ()
+        )
         splits_time = fitted.precision.step < DAY and fitted.high - fitted.low > 2 * DAY
-        return replace(fitted, splits_time=splits_time, weekdays=tuple(weekdays))
+        return replace(fitted, splits_time=splits_time, weekdays=tuple(map(int, weekdays)))
 
     @property
     def _time_name(self) -> str:

@@ -17,6 +17,7 @@ class Kind(StrEnum):
 
 # Their values are made up afresh, never learned.
 FAKE_KINDS = (Kind.identifier, Kind.personal, Kind.text)
+LABEL_KINDS = (Kind.category, Kind.ordered)
 
 SCALES = (
     ("none", "very low", "low", "medium", "moderate", "high", "very high", "urgent", "critical"),

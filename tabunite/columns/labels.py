@@ -9,6 +9,7 @@ import pandas as pd
 from tabunite.columns.base import Column
 from tabunite.columns.kinds import SCALES, Kind
 from tabunite.conditions import Condition, OneOf
+from tabunite.privacy.statistics import Statistics
 from tabunite.text.formats import MISSING_WORDS
 
 
@@ -18,9 +19,9 @@ class LabelColumn(Column):
     plain_dtype: str = "object"
 
     @classmethod
-    def fit(cls, plain: pd.Series, min_rows: int, order: list[str] | None, **common: Any) -> Self:
-        counts = plain.value_counts(sort=False).sort_index()
-        labels = [_label(each) for each in counts.index[counts >= min_rows]]
+    def fit(cls, plain: pd.Series, statistics: Statistics, order: list[str] | None, **common: Any) -> Self:
+        counts = statistics.counts(plain)
+        labels = [_label(each) for each in counts.index]
         if common["kind"] == Kind.ordered and order is None:
             scale = next(
                 (s for s in SCALES if {each.strip().lower() for each in labels} <= {*s, *MISSING_WORDS}), None
@@ -31,7 +32,7 @@ class LabelColumn(Column):
         if order:
             kept = set(labels)
             labels = [each for each in order if each in kept]
-        withheld = int(counts[counts < min_rows].sum())
+        withheld = statistics.count(plain.notna().to_numpy()) - int(counts.sum())
         return cls(labels=labels, plain_dtype=str(plain.dtype), withheld=withheld, **common)
 
     def encode(self, plain: pd.Series) -> np.ndarray:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
-from tabunite.columns.precision import Precision, safe_range
+from tabunite.columns.precision import Precision
 from tabunite.conditions import Between, Condition
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,28 +23,24 @@ class NumberColumn(Column):
     exact: list[int] = field(default_factory=list)  # common ones that are still too far from the origin
 
     @classmethod
-    def fit(cls, plain: pd.Series, min_rows: int, **common: Any) -> Self | None:
+    def fit(cls, plain: pd.Series, statistics: Statistics, **common: Any) -> Self | None:
         """None if the column has too few values for any to be shown."""
         column = cls(whole_dtype=str(plain.dtype) if plain.dtype.kind in "iub" else "", **common)
         if plain.dtype.kind in "iu" and plain.astype(float).abs().max() >= 2**53:
-            counts = plain.value_counts()
-            origin = int(np.sort(plain.dropna().to_numpy())[plain.count() // 2]) // 10**9 * 10**9
-            origin = origin if abs(origin) >= 2**52 else 0
-            exact = sorted(
-                int(each) for each in counts.index[counts >= min_rows] if abs(int(each) - origin) >= 2**52
-            )
+            middle = int(np.sort(plain.dropna().to_numpy())[plain.count() // 2]) // 10**9 * 10**9
+            origin = statistics.fact(middle if abs(middle) >= 2**52 else 0, plain.notna().to_numpy()) or 0
+            exact = [each for each in map(int, statistics.counts(plain).index) if abs(each - origin) >= 2**52]
             column = replace(column, origin=origin, exact=exact)
-        return column._fit_range(column.encode(plain), min_rows)
+        return column._fit_range(column.encode(plain), statistics)
 
-    def _fit_range(self, values: np.ndarray, min_rows: int) -> Self | None:
-        bounds = safe_range(values, min_rows)
+    def _fit_range(self, values: np.ndarray, statistics: Statistics) -> Self | None:
+        bounds = statistics.range(values)
         if bounds is None:
             return None
-        infinities = [sign for sign in (-1, 1) if (values == sign * np.inf).sum() >= min_rows]
-        fitted = replace(
-            self, precision=Precision.fit(values), low=bounds[0], high=bounds[1], infinities=infinities
-        )
-        return replace(fitted, withheld=int((~fitted.allows(values)).sum()))
+        infinities = [sign for sign in (-1, 1) if statistics.fact(sign, values == sign * np.inf)]
+        precision = Precision(*statistics.precision(values))
+        fitted = replace(self, precision=precision, low=bounds[0], high=bounds[1], infinities=infinities)
+        return replace(fitted, withheld=statistics.count(~fitted.allows(values)))
 
     def encode(self, plain: pd.Series) -> np.ndarray:
         if self.origin:

@@ -1,11 +1,8 @@
-"""The precision and range of a numeric column."""
+"""The precision of a numeric column."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-
-_MOST_DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -15,21 +12,6 @@ class Precision:
     decimals: int | None = None  # None: as many as a float holds
     stride: int = 1
     offset: int = 0
-
-    @classmethod
-    def fit(cls, values: np.ndarray) -> Self:
-        finite = values[np.isfinite(values)]
-        if not len(finite):
-            return cls()
-        largest = float(np.abs(finite).max())
-        for decimals in range(_MOST_DECIMALS + 1):
-            if largest * 10**decimals > 2**52:
-                break
-            if all((np.round(part, decimals) == part).all() for part in (finite[:100], finite)):
-                units = np.rint(finite * 10**decimals).astype(np.int64)
-                stride = int(np.gcd.reduce(units - units[0])) or 1
-                return cls(decimals, stride, int(units[0] % stride))
-        return cls()
 
     @property
     def step(self) -> float:
@@ -49,12 +31,3 @@ class Precision:
             return values
         scale = 10.0**self.decimals
         return np.sign(values) * np.floor(np.abs(values) * scale + 0.5 + 1e-7) / scale + 0.0
-
-
-def safe_range(values: np.ndarray, min_rows: int) -> tuple[float, float] | None:
-    """From the `min_rows`-th lowest finite value to the `min_rows`-th highest, if there are enough."""
-    finite = values[np.isfinite(values)]
-    if len(finite) < min_rows:
-        return None
-    low, high = np.partition(finite, [min_rows - 1, -min_rows])[[min_rows - 1, -min_rows]]
-    return (float(low), float(high)) if low <= high else None

@@ -20,11 +20,14 @@ class Dataset:
     credit: str = ""
     derivation: str | None = None  # module:function, from the raw files' folder to the table that is read
     test_share: float | None = None  # None: the publisher's own split, or else a tenth
-    rules: tuple[str, ...] = ()
     files: dict[str, Path] = field(default_factory=dict)  # a user's own: "table", and perhaps "holdout"
-    reading: dict[str, Any] = field(default_factory=dict)  # options for the reader
+    settings: dict[str, Any] = field(default_factory=dict)  # of a user's own table; see `TableSettings`
     of: str | None = None  # the data set of which this is another split, or a subset
     train_rows: int | None = None  # a subset keeps only this many training rows
+
+    def settings_for(self, *keys: str) -> dict[str, Any]:
+        """Only these, so that a change to another leaves a step's result standing."""
+        return {key: self.settings[key] for key in keys if self.settings.get(key) not in (None, [], {})}
 
     @property
     def is_private(self) -> bool:

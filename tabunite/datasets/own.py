@@ -7,14 +7,16 @@ import pandas as pd
 
 from tabunite.errors import TabUniteError
 from tabunite.io.reading import read_companion, read_table
+from tabunite.settings import TableSettings
 
 
-def read(raw: Path, **reading: Any) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
-    table = read_table(next(raw.glob("table.*")), **reading)
+def read(raw: Path, **keys: Any) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
+    settings = TableSettings.parse(keys)
+    table = read_table(next(raw.glob("table.*")), config=settings)
     holdout_path = next(raw.glob("holdout.*"), None)
     if holdout_path is None:
         return table
-    holdout = read_companion(holdout_path, table, **reading)
+    holdout = read_companion(holdout_path, table, settings)
     if lacking := [column for column in table.columns if column not in holdout.columns]:
         raise TabUniteError(f"the holdout file lacks the column {lacking[0]!r}")
     return table, holdout[table.columns]

@@ -10,13 +10,14 @@ from typing import Self
 import pandas as pd
 
 from tabunite.bundle import Arrays, Bundle
-from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 
 
 class Encoder(ABC):
     @classmethod
     @abstractmethod
-    def fit(cls, table: pd.DataFrame, policy: Policy) -> Self: ...
+    def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
+        """All that is stored about the table's values comes from `statistics`."""
 
     @abstractmethod
     def encode(self, table: pd.DataFrame) -> Arrays:

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tabunite.privacy.statistics import Statistics
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -16,8 +18,10 @@ class Labels:
     has_missing: bool
 
     @classmethod
-    def fit(cls, column: pd.Series) -> Self:
-        return cls(list(column.cat.categories), bool(column.cat.ordered), bool(column.isna().any()))
+    def fit(cls, column: pd.Series, statistics: Statistics) -> Self:
+        """The categories are the schema's labels, and so are no real values that it withheld."""
+        has_missing = statistics.count(column.isna().to_numpy()) > 0
+        return cls(list(column.cat.categories), bool(column.cat.ordered), has_missing)
 
     def __len__(self) -> int:
         return len(self.names) + self.has_missing

@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import BayesianGaussianMixture
 
+from tabunite.privacy.statistics import Statistics
+
 MOST_MODES = 10
 REACH = 4  # standard deviations to either side of a mode's centre
 _LEAST_WEIGHT = 0.005
@@ -26,23 +28,23 @@ class Modes:
     has_missing: bool
 
     @classmethod
-    def single(cls, values: np.ndarray, min_rows: int) -> Self:
-        """Min-max scaling. Each end is the mean of the `min_rows` outermost values, so it is nobody's own."""
-        known = np.sort(values[~np.isnan(values)])
-        low, high = (_mean(known[:min_rows]), _mean(known[-min_rows:])) if len(known) else (0.0, 0.0)
+    def single(cls, column: np.ndarray, statistics: Statistics) -> Self:
+        """Min-max scaling."""
+        known = statistics.sorted(column)
+        low, high = (float(known[0]), float(known[-1])) if len(known) else (0.0, 0.0)
         return cls(
-            [low / 2 + high / 2], [high / 2 - low / 2 or 1.0], [1.0], low, high, len(known) < len(values)
+            [low / 2 + high / 2], [high / 2 - low / 2 or 1.0], [1.0], low, high, len(known) < len(column)
         )
 
     @classmethod
-    def mixture(cls, values: np.ndarray, min_rows: int) -> Self:
-        """The modes that a variational Gaussian mixture keeps, each with `min_rows` rows or more."""
-        whole = cls.single(values, min_rows)
+    def mixture(cls, column: np.ndarray, statistics: Statistics) -> Self:
+        """The modes that a variational Gaussian mixture keeps."""
+        whole = cls.single(column, statistics)
         centre, radius = whole.centres[0], whole.radii[0]
-        known = (np.sort(values[~np.isnan(values)]).clip(whole.low, whole.high) - centre) / radius
+        known = (statistics.sorted(column) - centre) / radius
         # Evenly spaced ranks stand for a long column better than a random sample does.
         fitted = known[np.linspace(0, len(known) - 1, min(len(known), _FIT_VALUES)).round().astype(int)]
-        count = min(MOST_MODES, len(np.unique(fitted)), len(known) // (2 * min_rows))
+        count = min(MOST_MODES, len(np.unique(fitted)), len(known) // (2 * statistics.least))
         if count < 2:
             return whole
         mixture = BayesianGaussianMixture(
@@ -51,7 +53,7 @@ class Modes:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # any mixture encodes
             mixture.fit(fitted[:, None])
         members = np.bincount(mixture.predict(known[:, None]), minlength=count)
-        kept = (mixture.weights_ > _LEAST_WEIGHT) & (members >= min_rows)
+        kept = (mixture.weights_ > _LEAST_WEIGHT) & (members >= statistics.least)
         centres = centre + radius * mixture.means_[kept, 0]
         radii = REACH * radius * np.sqrt(mixture.covariances_[kept])
         weights = mixture.weights_[kept].tolist()
@@ -76,8 +78,3 @@ class Modes:
     def decode(self, offsets: np.ndarray, modes: np.ndarray) -> np.ndarray:
         centres, radii = (np.r_[each, np.nan][modes] for each in (self.centres, self.radii))
         return (centres + radii * offsets.astype(np.float64)).clip(self.low, self.high)
-
-
-def _mean(rising: np.ndarray) -> float:
-    """Exact for equal values, which a plain sum is not."""
-    return float(rising[0] + (rising - rising[0]).mean())

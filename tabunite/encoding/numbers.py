@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.encoding.curve import QuantileCurve
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -18,19 +19,18 @@ class Numbers:
     has_missing: bool
 
     @classmethod
-    def fit(cls, column: pd.Series, min_rows: int, most_states: int, state_share: float) -> Self:
-        values = column.dropna().to_numpy()
-        has_missing = len(values) < len(column)
-        distinct, counts = np.unique(values, return_counts=True)
-        common = counts >= min_rows
+    def fit(cls, column: np.ndarray, statistics: Statistics, most_states: int, state_share: float) -> Self:
+        filled, shared = statistics.count(~np.isnan(column)), statistics.counts(column)
+        has_missing = filled < len(column)
         # A state takes some tens of rows to learn, so small tables get fewer.
-        if common.sum() <= min(most_states, len(values) / 30) and counts[~common].sum() <= 0.01 * len(values):
-            return cls(distinct[common], None, has_missing)
-        states = distinct[counts >= max(state_share * len(values), 4 * min_rows)]
-        rest = values[~np.isin(values, states)]
-        if len(rest) < min_rows and len(states):
+        if len(shared) <= min(most_states, filled / 30) and filled - shared.sum() <= 0.01 * filled:
+            return cls(shared.index.to_numpy(float), None, has_missing)
+        common = statistics.counts(column, times=4)
+        states = common.index[common >= state_share * filled].to_numpy(float)
+        rest = np.where(np.isin(column, states), np.nan, column)
+        if len(states) and not statistics.fact(True, ~np.isnan(rest)):
             return cls(states, None, has_missing)
-        return cls(states, QuantileCurve.fit(rest, min_rows), has_missing)
+        return cls(states, QuantileCurve.fit(rest, statistics), has_missing)
 
     def __len__(self) -> int:
         return len(self.states) + (self.curve is not None) + self.has_missing

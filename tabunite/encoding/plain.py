@@ -9,7 +9,7 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
-from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,12 @@ class PlainEncoder(Encoder):
     columns: dict[str, Labels | None]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, policy: Policy) -> Self:
+    def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
         return cls(
-            {name: Labels.fit(table[name]) if is_categorical(table[name]) else None for name in table.columns}
+            {
+                name: Labels.fit(table[name], statistics) if is_categorical(table[name]) else None
+                for name in table.columns
+            }
         )
 
     def encode(self, table: pd.DataFrame) -> Arrays:

@@ -6,9 +6,9 @@ from scipy.special import ndtr, ndtri
 _EDGE = 1e-7  # the smallest and largest values map to about -5.2 and 5.2
 
 
-def fit_quantiles(values: np.ndarray, min_rows: int) -> np.ndarray:
-    count = min(max(min(len(values) // 30, 1000), 10), len(values) // min_rows)
-    return np.quantile(values, np.linspace(0, 1, max(count, 2)))
+def fit_quantiles(values: np.ndarray, rows_each: int) -> np.ndarray:
+    count = min(max(min(len(values) // 30, 1000), 10), len(values) // rows_each)
+    return np.quantile(values if len(values) else [0.0], np.linspace(0, 1, max(count, 2)))
 
 
 def to_normal(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.modes import Modes
-from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class SlotEncoder(Encoder):
 
     @staticmethod
     @abstractmethod
-    def fit_number(values: np.ndarray, min_rows: int) -> Modes: ...
+    def fit_number(column: np.ndarray, statistics: Statistics) -> Modes: ...
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, policy: Policy) -> Self:
+    def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
         return cls(
             {
-                str(name): Labels.fit(column)
+                str(name): Labels.fit(column, statistics)
                 if is_categorical(column)
-                else cls.fit_number(column.to_numpy(), policy.min_rows)
+                else cls.fit_number(column.to_numpy(), statistics)
                 for name, column in table.items()
             }
         )

@@ -18,7 +18,7 @@ from tabunite.encoding.curve import QuantileCurve
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.links import Link, find_links
 from tabunite.encoding.numbers import Numbers
-from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,12 @@ class StateEncoder(Encoder):
     links: list[Link] = field(default_factory=list)
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, policy: Policy) -> Self:
-        labels = {name: Labels.fit(table[name]) for name in table.columns if is_categorical(table[name])}
+    def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
+        labels = {
+            name: Labels.fit(table[name], statistics) for name in table.columns if is_categorical(table[name])
+        }
         numbers = {
-            name: Numbers.fit(table[name], policy.min_rows, cls.MOST_STATES, cls.STATE_SHARE)
+            name: Numbers.fit(table[name].to_numpy(), statistics, cls.MOST_STATES, cls.STATE_SHARE)
             for name in table.columns
             if name not in labels
         }

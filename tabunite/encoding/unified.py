@@ -12,7 +12,7 @@ from tabunite.encoding import codebooks
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.labels import Labels, is_categorical
 from tabunite.encoding.quantile import fit_quantiles, from_normal, to_normal
-from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,16 @@ class UnifiedEncoder(Encoder):
     def codebook(categories: int) -> np.ndarray: ...
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, policy: Policy) -> Self:
-        labels = {name: Labels.fit(table[name]) for name in table.columns if is_categorical(table[name])}
-        numbers = [name for name in table.columns if name not in labels]
-        filled = {name: table[name].dropna().to_numpy() for name in numbers}
-        quantiles = {
-            name: fit_quantiles(v if len(v) else np.zeros(1), policy.min_rows) for name, v in filled.items()
+    def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
+        labels = {
+            name: Labels.fit(table[name], statistics) for name in table.columns if is_categorical(table[name])
         }
-        return cls(
-            list(table.columns), labels, quantiles, [n for n in numbers if len(filled[n]) < len(table)]
-        )
+        filled = {
+            name: statistics.sorted(table[name].to_numpy()) for name in table.columns if name not in labels
+        }
+        quantiles = {name: fit_quantiles(values, statistics.least) for name, values in filled.items()}
+        gappy = [name for name, values in filled.items() if len(values) < len(table)]
+        return cls(list(table.columns), labels, quantiles, gappy)
 
     def _spans(self) -> dict[str, slice]:
         widths = [

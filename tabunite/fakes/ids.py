@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 _CORE_CAPACITY = 2**62
 _MOST_GAPS = 256
+_LEAST_IDS = 5  # that share a trait of the format; with fewer, a real id would pass for the format
 _ALPHABETS = (string.digits, "abcdef", string.ascii_lowercase, "ABCDEF", string.ascii_uppercase)
 
 
@@ -27,14 +28,13 @@ class IdFormat:
     counts_up: bool
 
     @classmethod
-    def fit(cls, ids: pd.Series, min_rows: int) -> Self:
+    def fit(cls, ids: pd.Series) -> Self:
         """`ids` are the column's distinct values as text, in the table's order."""
-        min_rows = max(min_rows, 5)  # under any policy: with fewer, a real id would pass for the format
         heads, rests = pc.extract_regex(
             pa.array(ids, pa.string()), r"(?s)^(?P<head>\D*)(?P<rest>.*)$"
         ).flatten()
         shares = heads.filter(pc.not_equal(rests, "")).to_pandas().value_counts()
-        shares = shares[shares >= min_rows].head(20).sort_index()
+        shares = shares[shares >= _LEAST_IDS].head(20).sort_index()
         is_hexadecimal = len(shares) > 3 and all(set(head.lower()) <= set("abcdef") for head in shares.index)
         if shares.sum() < 0.8 * len(ids) or is_hexadecimal:
             shares, rests = pd.Series({"": 1}), pa.array(ids, pa.string())
@@ -42,14 +42,14 @@ class IdFormat:
         usual = shapes.to_pandas().value_counts().index[0]
         if pc.all(pc.match_substring_regex(rests, r"^\d+$")).as_py():
             lengths = np.sort(pc.utf8_length(rests).to_numpy())
-            usual = "x" * int(lengths[-min(min_rows, len(lengths))])
+            usual = "x" * int(lengths[-min(_LEAST_IDS, len(lengths))])
         alike = (
             rests.filter(pc.equal(shapes, usual))
             .to_numpy(zero_copy_only=False)
             .astype(f"U{max(len(usual), 1)}")
         )
         points = alike.view(np.uint32).reshape(len(alike), -1)
-        alphabets = _find_alphabets(points, len(pd.unique(alike)) >= min_rows)
+        alphabets = _find_alphabets(points, len(pd.unique(alike)) >= _LEAST_IDS)
         numbers, capacity = (
             _to_numbers(points, alphabets),
             math.prod(len(alphabets[at]) for at in _core(alphabets)),

@@ -30,7 +30,7 @@ def parse_table(
             kind = kind or (Kind.datetime if known.date else Kind.number)
             if day_first is None and known.date and known.date.day_first is not None:
                 order = known.date.day_first
-        elif (known and not known.truth) or (kind in FAKE_KINDS and table.types == "none"):
+        elif known and not known.truth:
             return parse_labels(cells)
         if kinds.get(name) == Kind.number:  # even with leading zeros
             cells = pc.replace_substring_regex(cells, r"^\s*0+(\d+(?:[.,]\d+)?\s*)$", r"\1")
@@ -39,7 +39,8 @@ def parse_table(
         if kind in (Kind.category, Kind.ordered, *FAKE_KINDS):
             # Codes are numbers or dates only if each of them can be written back as it was.
             spelled = spell_column(values, found).fill_null(found.missing)
-            if not spelled.equals(pc.utf8_trim_whitespace(cells)):
+            is_made_up_text = kind in FAKE_KINDS and table.types == "none" and values.dtype.kind not in "iu"
+            if is_made_up_text or found.stray_cells or not spelled.equals(pc.utf8_trim_whitespace(cells)):
                 return parse_labels(cells)
         is_faulty = strict and found.stray_cells and known and not known.stray_cells
         return parse_labels(cells) if is_faulty else (values, found)

@@ -1,7 +1,7 @@
 """The one way in which a user's file is read."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ from tabunite.io.formats import format_of
 from tabunite.io.layout import Layout
 from tabunite.io.limits import MAX_FILE_BYTES
 from tabunite.io.parsing import parse_table
+from tabunite.settings import Config, Settings, TableSettings
 
 
 def read_table(
@@ -24,49 +25,41 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     kinds: Mapping[str, str] | None = None,
-    drop: Collection[str] = (),
+    config: Config = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, Parquet or Excel. How the file was spelled is kept in `attrs` for `write_table`.
 
     `day_first` settles dates such as 01/02/2024. `kinds` says what columns are before their text is parsed,
-    as in `{"diagnosis": "category"}`, and the columns in `drop` are left out.
+    as in `{"diagnosis": "category"}`. `config` is a settings file, over which the other arguments win.
     """
-    table, kinds = open_table(Path(path), sheet, encoding), kinds or {}
+    settings = Settings.load(config, day_first=day_first, sheet=sheet, encoding=encoding, kinds=kinds)
+    table = open_table(Path(path), settings.sheet, settings.encoding)
     indices = (table.cells.schema.pandas_metadata or {}).get("index_columns", [])
-    names = [*table.cells.column_names, *(x["name"] for x in indices if isinstance(x, dict) and x["name"])]
-    for what, given, known in (("column", [*kinds, *drop], names), ("kind", kinds.values(), list(Kind))):
-        if strangers := [each for each in given if each not in known]:
-            raise unknown_name(what, strangers[0], known)
-    return read_companion(table, Layout(), day_first=day_first, kinds=kinds, drop=drop)
+    names = [name for name in table.cells.column_names if not name.startswith("__index_level_")]
+    settings.check_columns([*names, *(x["name"] for x in indices if isinstance(x, dict) and x["name"])])
+    return _parsed(table, Layout(), settings)
 
 
 def read_companion(
-    path: str | PathLike[str] | StoredTable,
-    like: pd.DataFrame | Layout,
-    *,
-    day_first: bool | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    kinds: Mapping[str, str] | None = None,
-    drop: Collection[str] = (),
-    strict: bool = False,
+    path: Path | StoredTable, like: pd.DataFrame | Layout, settings: TableSettings, strict: bool = False
 ) -> pd.DataFrame:
     """Read more rows of a table that was read before, or that a model with this layout was fitted on.
 
     Alone, a short file may not show its date order or that `NA` is a label. It may lack any column.
     With `strict`, stray words stay in a column of numbers or dates that had none, to be counted as faults.
     """
-    table = path if isinstance(path, StoredTable) else open_table(Path(path), sheet, encoding)
+    table = path if isinstance(path, StoredTable) else open_table(path, settings.sheet, settings.encoding)
     like = like if isinstance(like, Layout) else Layout.of(like)
-    if drop and not table.layout.has_header and table.cells.num_columns == len(like.text_formats):
-        table = replace(table, cells=table.cells.rename_columns(list(like.text_formats)))  # already dropped
-    cells = table.cells.select([name for name in table.cells.column_names if name not in drop])
-    if not cells.num_columns:
-        raise TabUniteError(f"every column of {table.path} is dropped")
-    frame = parse_table(replace(table, cells=cells), like, day_first, kinds or {}, strict)
-    return (
-        frame.drop(columns=list(drop), errors="ignore") if drop else frame
-    )  # a pandas index is in no column
+    kept = [name for name in like.text_formats if name not in settings.drop]
+    if settings.drop and not table.layout.has_header and table.cells.num_columns == len(kept):
+        table = replace(table, cells=table.cells.rename_columns(kept))  # the dropped ones are gone already
+    return _parsed(table, like, settings, strict)
+
+
+def _parsed(table: StoredTable, like: Layout, settings: TableSettings, strict: bool = False) -> pd.DataFrame:
+    # A dropped column stays for now, as it may say whose rows these are. As text, nothing in it is a fault.
+    kinds = settings.declared_kinds | dict.fromkeys(settings.drop, Kind.text)
+    return parse_table(table, like, settings.day_first, kinds, strict=strict)
 
 
 def open_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> StoredTable:

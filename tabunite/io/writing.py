@@ -36,10 +36,10 @@ def check_writable(path: Path, rows: int | None = None) -> Sink:
     return sink
 
 
-def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
+def check_outputs(inputs: Sequence[Path | None], outputs: Sequence[Path | str | None]) -> None:
     """Each output must be a file in a folder that exists, and neither an input nor another output."""
-    taken = dict.fromkeys(inputs, "input")
-    for path in filter(None, outputs):
+    taken = dict.fromkeys(filter(None, inputs), "input")
+    for path in map(Path, filter(None, outputs)):
         for other, role in taken.items():
             if path.resolve() == other.resolve() or (
                 path.exists() and other.exists() and path.samefile(other)

@@ -1,6 +1,5 @@
 """Bring tables that were typed, ordered and spelled apart into one form."""
 
-from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +12,9 @@ from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.gate import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables
+from tabunite.settings import TableSettings
 from tabunite.text.formats import MISSING_WORDS
 
-TARGET_SCALES = ("plain", "log", "log_clipped", "standard")
 _WHY_UNSCORED = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _HOLDOUT_OVERLAP = 0.25  # beyond the share of real rows that repeat anyway
@@ -23,27 +22,21 @@ UNREADABLE = np.inf  # a cell of a number or date column that is neither empty n
 
 
 def align(
-    train: pd.DataFrame,
-    synthetic: pd.DataFrame,
-    holdout: pd.DataFrame | None = None,
-    *,
-    target: Hashable | None = None,
-    kinds: Mapping[str, str] | None = None,
-    target_scale: str = "plain",
+    train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, settings: TableSettings
 ) -> Tables:
-    if target_scale not in TARGET_SCALES:
-        raise unknown_name("target scale", target_scale, TARGET_SCALES)
     given = {"real": train, "synthetic": synthetic, "holdout": holdout}
     frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
     real = frames["real"]
-    declared = {str(name): kind for name, kind in (kinds or {}).items()}
-    if strangers := [name for name in declared if name not in real]:
-        raise unknown_name("column", strangers[0], real.columns)
+    settings.check_columns(real.columns)
+    declared, target = settings.declared_kinds, settings.target
     left_out = {name: "not in the real table" for name in frames["synthetic"].columns if name not in real}
     columns: list[AlignedColumn] = []
     private: list[AlignedColumn] = []
     values: dict[str, dict[str, np.ndarray]] = {role: {} for role in frames}
     for name in real.columns:
+        if name in settings.drop:
+            left_out[name] = "dropped"
+            continue
         # One column at a time, because inference copies what it looks at.
         override = {name: declared[name]} if name in declared else None
         kind = str(infer_kinds(real[name].to_frame(), override)[name].kind)
@@ -65,12 +58,12 @@ def align(
     if not columns:
         raise TabUniteError("no column can be scored: all are identifiers, text or empty; override a kind")
     rows = {role: Rows(arrays) for role, arrays in values.items()}
-    target_column = None if target is None else _target(str(target), columns, left_out)
+    target_column = None if target is None else _target(target, columns, left_out)
     tables = Tables(columns, rows["real"], rows["synthetic"], rows.get("holdout"), private, left_out)
     if tables.holdout is not None and _was_not_held_out(tables.holdout, tables.train, columns):
         # It would make a copy look honest, and every model look good.
         tables = replace(tables, holdout=None, no_holdout="the holdout rows are in the real table too")
-    return replace(tables, target=target_column, target_scale=target_scale)
+    return replace(tables, target=target_column, target_scale=settings.target_scale)
 
 
 def _was_not_held_out(holdout: Rows, train: Rows, columns: list[AlignedColumn]) -> bool:

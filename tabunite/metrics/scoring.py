@@ -11,6 +11,7 @@ from tabunite.metrics.alignment import align
 from tabunite.metrics.registry import METRICS, REGISTRY, SCORERS
 from tabunite.metrics.results import NotScorableError, Scores
 from tabunite.metrics.tables import Tables
+from tabunite.settings import Config, Settings
 
 
 def score(
@@ -20,13 +21,14 @@ def score(
     *,
     target: Hashable | None = None,
     kinds: Mapping[str, str] | None = None,
-    target_scale: str = "plain",
+    target_scale: str | None = None,
     only: Collection[str] | None = None,
     seed: int = 0,
+    config: Config = None,
 ) -> Scores:
     """Score `synthetic` against the rows it was made from; `only` names other metrics than `METRICS`."""
-    tables = align(train, synthetic, holdout, target=target, kinds=kinds, target_scale=target_scale)
-    return score_tables(tables, only, seed)
+    settings = Settings.load(config, target=target, kinds=kinds, target_scale=target_scale)
+    return score_tables(align(train, synthetic, holdout, settings), only, seed)
 
 
 def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int = 0) -> Scores:

@@ -1,7 +1,7 @@
 """What every generator offers. All tables here are modelled tables (see `encoding.base`)."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -12,6 +12,9 @@ from tabunite.training.options import TrainingLog, TrainOptions
 
 
 class Generator(ABC):
+    # Whether it takes given columns, and keeps held-out rows apart by itself. If not, it never sees them.
+    uses_context: ClassVar[bool] = False
+
     @classmethod
     @abstractmethod
     def train(cls, encoder: Any, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
@@ -26,6 +29,10 @@ class Generator(ABC):
         `where` steers a model that can be steered, and others ignore it. Either way, the rows that meet it
         follow the conditional distribution, and the caller drops the rest.
         """
+
+    def sample_given(self, given: pd.DataFrame, seed: int) -> pd.DataFrame:
+        """A row for each of `given`, whose columns are those that the context named in training."""
+        raise NotImplementedError
 
     def evaluations(self, steps: int | None) -> int | None:
         """How many calls of its network one row costs, for a model that has a solver."""

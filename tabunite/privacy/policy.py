@@ -9,11 +9,15 @@ from tabunite.errors import unknown_name
 class Policy:
     name: str
     min_rows: int  # a value that fewer rows hold is neither stored nor emitted
-    finds_rules: bool
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether rules are found, copies redrawn and rare values withheld."""
+        return self.min_rows > 1
 
 
-SAFE = Policy("safe", min_rows=5, finds_rules=True)
-PAPER = Policy("paper", min_rows=1, finds_rules=False)
+SAFE = Policy("safe", min_rows=5)
+PAPER = Policy("paper", min_rows=1)
 POLICIES = {policy.name: policy for policy in (SAFE, PAPER)}
 
 

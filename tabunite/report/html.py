@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tabunite.evaluation import Evaluation
-from tabunite.files import atomic_path
+from tabunite.files import write_text
 from tabunite.privacy.policy import SAFE
 from tabunite.report.associations import MAP_ROWS, association_maps, colour_bar
 from tabunite.report.distributions import distribution
@@ -17,9 +17,7 @@ RANKED = 8
 
 
 def write_report(evaluation: Evaluation, path: str | PathLike[str]) -> None:
-    page = render_report(evaluation)
-    with atomic_path(Path(path)) as partial:
-        partial.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
+    write_text(Path(path), render_report(evaluation))
 
 
 def render_report(evaluation: Evaluation) -> str:

@@ -1,22 +1,116 @@
-"""Finding columns that are sums, products or quotients of others."""
+"""A column is a sum, a product or a quotient of others: `total = net + tax`."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Values
 from tabunite.columns.datetimes import DAY, DatetimeColumn
-from tabunite.rules.base import Columns, Formula, is_rounded_from, number_column
+from tabunite.columns.kinds import Kind
+from tabunite.columns.numbers import NumberColumn
+from tabunite.conditions import Where
+from tabunite.rules.base import Columns, Rule, ends, fill_gaps, number_column
+from tabunite.rules.book import RuleBook
+from tabunite.rules.evidence import Evidence
 
 _FITTED_ROWS = 5_000
 _PROBE_ROWS = 12
 _SPARE_ROWS = 10  # a fit through so many more rows than it has terms is no accident
 
 
-def candidate_formulas(values: Values, columns: Columns, names: list[str]) -> Iterator[list[Formula]]:
+@dataclass(frozen=True, kw_only=True)
+class Formula(Rule):
+    operation: str  # sum, product or quotient
+    weights: list[float]  # of a sum's terms
+    constant: float = 0.0
+
+    def compute(self, values: Mapping[str, Any]) -> np.ndarray:
+        terms = [values[name] for name in self.names[:-1]]
+        with np.errstate(all="ignore"):
+            if self.operation == "sum":
+                weighted = (weight * term for weight, term in zip(self.weights, terms, strict=True))
+                return sum(weighted, np.array(self.constant))
+            return np.prod(terms, axis=0) if self.operation == "product" else terms[0] / terms[1]
+
+    def broken(self, values: Values, columns: Columns) -> np.ndarray:
+        return ~is_rounded_from(
+            values[self.names[-1]], self.compute(values), number_column(columns, self.names[-1])
+        ) & self.present(values)
+
+    def apply(self, values: Values, columns: Columns) -> None:
+        if set(self.weights) != {-1}:
+            self._derive(values, columns)
+        elif number_column(columns, self.names[-1]).kind != Kind.boolean:
+            # Shares of a fixed whole: the largest in each row takes up the slack, where it shows least.
+            shares = np.column_stack([values[name] for name in self.names])
+            slack = np.nan_to_num(self.constant - shares.sum(axis=1))
+            largest = np.nan_to_num(shares).argmax(axis=1)
+            for at, name in enumerate(self.names):
+                values[name] = number_column(columns, name).precision.round(
+                    shares[:, at] + slack * (largest == at)
+                )
+
+    def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
+        self._derive(values, columns)
+
+    def _derive(self, values: Values, columns: Columns) -> None:
+        name = self.names[-1]
+        derived = number_column(columns, name).precision.round(self.compute(values))
+        values[name] = np.where(self.present(values), derived, values[name])
+
+    def deduce(self, values: Values, columns: Columns) -> None:
+        *terms, result = self.names
+        fill_gaps(values[result], number_column(columns, result).precision.round(self.compute(values)))
+        for at, name in enumerate(terms if self.operation != "quotient" else ()):
+            at_zero, at_one = (
+                self.compute(values | {name: np.full(len(values[name]), each)}) for each in (0.0, 1.0)
+            )
+            with np.errstate(all="ignore"):
+                solved = (values[result] - at_zero) / (self.weights[at] if self.weights else at_one)
+            fill_gaps(values[name], number_column(columns, name).precision.round(solved))
+
+    def permits(self, where: Where, columns: Columns) -> bool:
+        *terms, (low, high) = (ends(where.get(name), number_column(columns, name)) for name in self.names)
+        if self.operation == "quotient" or len(terms) > 10 or not np.isfinite(terms).all():
+            return True
+        corners = self.compute(dict(zip(self.names, np.array(list(product(*terms))).T, strict=False)))
+        corners = number_column(columns, self.names[-1]).precision.round(corners)
+        return bool(corners.min() <= high and corners.max() >= low)
+
+    def describe(self) -> str:
+        *terms, result = self.names
+        if self.operation != "sum":
+            return f"{result} = " + (" * " if self.operation == "product" else " / ").join(terms)
+        named = {1: "{}", DAY: "{} days"}
+        parts = [
+            ("- " if weight < 0 else "+ ") + named.get(abs(weight), f"{abs(weight):.8g} * {{}}").format(term)  # type: ignore[call-overload]
+            for weight, term in sorted(zip(self.weights, terms, strict=True), key=lambda each: each[0] < 0)
+        ]
+        parts += [f"{'-' if self.constant < 0 else '+'} {abs(self.constant):.10g}"] if self.constant else []
+        return f"{result} = " + " ".join(parts).removeprefix("+ ")
+
+
+def is_rounded_from(result: np.ndarray, exact: np.ndarray, column: NumberColumn) -> np.ndarray:
+    decimals = column.precision.decimals
+    slack = 1e-9 * max(-column.low, column.high) if decimals is None else 0.5001 / 10**decimals
+    with np.errstate(invalid="ignore"):
+        return np.abs(result - exact) <= slack + 1e-15 * np.abs(result)
+
+
+def find_formulas(evidence: Evidence, book: RuleBook) -> None:
+    for ways in _candidates(evidence) if len(evidence.numbers) > 1 else ():
+        if not book.covers(ways[0].names, Formula):
+            shared = (evidence.statistics.fact(way, way.present(evidence.values)) for way in ways)
+            any(map(book.add, filter(None, shared)))
+
+
+def _candidates(evidence: Evidence) -> Iterator[list[Formula]]:
     """For each relation that holds in every row, the ways to write it, the least distorting first."""
+    names, values, columns = evidence.numbers, evidence.values, evidence.columns
     rows = len(values[names[0]])
     sample = np.random.default_rng(0).permutation(rows)[:_FITTED_ROWS]
     matrix = np.column_stack([values[name][sample] for name in names])

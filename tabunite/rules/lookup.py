@@ -1,7 +1,8 @@
-"""Finding columns that follow from one other: from its value, its range, or a part of its date."""
+"""A column follows from one other: from its value, its range, or a part of its date."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
+from itertools import product
 from math import lgamma
 
 import numpy as np
@@ -9,54 +10,120 @@ import pandas as pd
 
 from tabunite.columns.base import Values
 from tabunite.columns.datetimes import CALENDAR_PARTS, DatetimeColumn, calendar_part
-from tabunite.columns.numbers import NumberColumn
-from tabunite.rules.base import Columns, Lookup
-
-SCREENED_ROWS = 2_000  # looked at first, since nearly every candidate rule fails on these
-
-
-def make_lookup(names: list[str], values: Values, min_rows: int) -> Lookup:
-    """Each key's commonest result, for the keys and results that enough rows hold."""
-    pairs = pd.DataFrame({"key": values[names[0]], "result": values[names[1]]})
-    is_common = [pairs[each].map(pairs[each].value_counts()) >= min_rows for each in pairs]
-    found = (
-        pairs[is_common[0] & is_common[1]]
-        .value_counts()
-        .reset_index()
-        .drop_duplicates("key")
-        .sort_values("key")
-    )
-    return Lookup(names=names, keys=found["key"].tolist(), results=found["result"].tolist())
+from tabunite.conditions import Where
+from tabunite.rules.base import Columns, Rule, any_row_meets, fill_gaps
+from tabunite.rules.book import RuleBook
+from tabunite.rules.evidence import Evidence
 
 
-Coded = dict[
-    str, tuple[np.ndarray, np.ndarray]
-]  # each row's index among the sorted distinct values, and those
+@dataclass(frozen=True, kw_only=True)
+class Lookup(Rule):
+    """Each value of one column goes with one value of another: a city has its state."""
+
+    keys: list[float]
+    results: list[float]
+    banded: bool = False  # keys are the starts of ranges: an age has its age group
+    part: str = ""  # keys are this part of a date: a day has its weekday's name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the keys are the column's own values."""
+        return not self.banded and not self.part
+
+    def expected(self, keys: np.ndarray) -> np.ndarray:
+        keys = calendar_part(keys, self.part)
+        if self.banded:
+            at = np.where(
+                np.isnan(keys), -1, np.maximum(np.searchsorted(self.keys, keys, side="right") - 1, 0)
+            )
+        else:
+            at = pd.Index(self.keys, dtype=float).get_indexer(pd.Index(keys))
+        return np.append(self.results, np.nan)[at]
+
+    def broken(self, values: Values, columns: Columns) -> np.ndarray:
+        return (self.expected(values[self.names[0]]) != values[self.names[1]]) & self.present(values)
+
+    def apply(self, values: Values, columns: Columns) -> None:
+        expected, result = self.expected(values[self.names[0]]), values[self.names[1]]
+        values[self.names[1]] = np.where(np.isnan(expected + result), result, expected)
+
+    def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
+        unknown = np.isnan(self.expected(values[self.names[0]])) & self.present(values)
+        if self.is_plain:
+            values[self.names[0]][unknown] = rng.choice(self.keys, unknown.sum())
+        self.apply(values, columns)
+
+    def deduce(self, values: Values, columns: Columns) -> None:
+        keys, results = (values[name] for name in self.names)
+        fill_gaps(results, self.expected(keys))
+        if self.is_plain and len(set(self.results)) == len(self.results):
+            fill_gaps(keys, self._a_key_for(results))
+
+    def reconcile(self, values: Values, given: Values, columns: Columns) -> None:
+        if self.is_plain:
+            fitting = self._a_key_for(values[self.names[1]])
+            move = self.broken(values, columns) & np.isnan(given[self.names[0]]) & ~np.isnan(fitting)
+            values[self.names[0]][move] = fitting[move]
+
+    def _a_key_for(self, results: np.ndarray) -> np.ndarray:
+        return pd.Series(results).map(dict(zip(self.results, self.keys, strict=True))).to_numpy()
+
+    def permits(self, where: Where, columns: Columns) -> bool:
+        return not self.is_plain or any_row_meets(
+            np.column_stack([self.keys, self.results]), self.names, where
+        )
+
+    def describe(self) -> str:
+        return " -> ".join(self.names) + ("" if self.is_plain else f" (by {self.part or 'range'})")
 
 
-def candidate_lookups(
-    values: Values, columns: Columns, coded: Coded, min_rows: int, threshold: float
-) -> Iterator[Lookup]:
+def make_lookup(names: list[str], evidence: Evidence, part: str = "") -> Lookup:
+    """Each key's commonest result, among the pairs that enough people hold."""
+    keys, results = (evidence.values[name] for name in names)
+    pairs, counts = evidence.statistics_of(names).combinations([calendar_part(keys, part), results])
+    pairs = pairs[np.argsort(-counts, kind="stable")]
+    pairs = pairs[np.unique(pairs[:, 0], return_index=True)[1]]
+    return Lookup(names=names, keys=pairs[:, 0].tolist(), results=pairs[:, 1].tolist(), part=part)
+
+
+def find_lookups(evidence: Evidence, book: RuleBook) -> None:
+    for lookup in (*_by_value(evidence), *_by_calendar(evidence)):
+        if len(lookup.keys) > 1 and not evidence.bars_a_public_label(lookup):
+            book.add(lookup)
+
+
+def _by_value(evidence: Evidence) -> Iterator[Lookup]:
     """Coarse keys first, so that a state follows from the city and the city from the postcode."""
-    names = sorted(coded, key=lambda name: (len(coded[name][1]), isinstance(columns[name], NumberColumn)))
-    stride = max(1, len(values[names[0]]) // SCREENED_ROWS)
-    screened = np.column_stack([values[name][::stride] for name in names])
+    coded = evidence.coded
+    names = sorted(coded, key=lambda name: (len(coded[name][1]), name in evidence.numbers))
+    screened = evidence.screened(names)
     for at, key in enumerate(names):
         by_key = screened[np.argsort(screened[:, at], kind="stable")]
         by_key = by_key[~np.isnan(by_key[:, at])]
         changes = np.abs(np.diff(by_key, axis=0)) > 0
-        possible = np.flatnonzero(~changes[~changes[:, at]].any(axis=0))
-        counts = np.bincount(coded[key][0] + 1)[1:]
-        is_number = isinstance(columns[key], NumberColumn)
-        is_discrete = not is_number or counts[counts >= min_rows].sum() >= 0.98 * counts.sum()
-        for other in (each for each in possible if each != at):
-            pair, kinds = [key, names[other]], len(coded[names[other]][1])
-            may_be_bands = is_number and kinds < min(len(counts), 50) and changes[:, other].sum() < kinds
-            if may_be_bands and (bands := _bands(pair, values, min_rows, threshold)):
+        possible = [each for each in np.flatnonzero(~changes[~changes[:, at]].any(axis=0)) if each != at]
+        is_number, keys = key in evidence.numbers, evidence.values[key]
+        is_discrete = possible and (
+            not is_number or evidence.statistics.counts(keys).sum() >= 0.98 * np.sum(~np.isnan(keys))
+        )
+        for other in possible:
+            pair, results = [key, names[other]], len(coded[names[other]][1])
+            may_be_bands = is_number and changes[:, other].sum() < results < min(len(coded[key][1]), 50)
+            if may_be_bands and (bands := _bands(pair, evidence)):
                 yield bands
-            elif is_discrete and _log_chance_of_lookup(coded[key][0], coded[pair[1]][0]) < threshold:
-                lookup = make_lookup(pair, values, min_rows)
-                yield from [lookup] if len(lookup.keys) > 1 else []
+            elif is_discrete and _log_chance_of_lookup(coded[key][0], coded[pair[1]][0]) < evidence.threshold:
+                yield make_lookup(pair, evidence)
+
+
+def _by_calendar(evidence: Evidence) -> Iterator[Lookup]:
+    coded = evidence.coded
+    few = [name for name in coded if len(coded[name][1]) <= 31]
+    dates = [name for name in coded if isinstance(evidence.columns[name], DatetimeColumn) and few]
+    for key, part in product(dates, CALENDAR_PARTS):
+        codes = pd.factorize(calendar_part(evidence.values[key], part))[0]
+        for name in few:
+            if name != key and _log_chance_of_lookup(codes, coded[name][0]) < evidence.threshold:
+                yield make_lookup([key, name], evidence, part)
 
 
 def _log_chance_of_lookup(keys: np.ndarray, results: np.ndarray) -> float:
@@ -77,30 +144,25 @@ def _log_chance_of_lookup(keys: np.ndarray, results: np.ndarray) -> float:
     )
 
 
-def _bands(names: list[str], values: Values, min_rows: int, threshold: float) -> Lookup | None:
-    bands = (
-        pd.Series(values[names[0]])
-        .groupby(values[names[1]])
-        .agg(["min", "max", "count"])
-        .dropna()
-        .sort_values("min")
-    )
-    if len(bands) < 2 or (bands["min"].to_numpy()[1:] <= bands["max"].to_numpy()[:-1]).any():
+def _bands(names: list[str], evidence: Evidence) -> Lookup | None:
+    keys, results = (evidence.values[name] for name in names)
+    bands = pd.Series(keys).groupby(results).agg(["min", "max", "count"]).dropna().sort_values("min")
+    ends_and_starts = bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:]
+    if len(bands) < 2 or np.greater_equal(*ends_and_starts).any():
         return None
     log_chance = (
-        lgamma(len(bands) + 1)
-        + sum(lgamma(each + 1) for each in bands["count"])
-        - lgamma(bands["count"].sum() + 1)
+        lgamma(len(bands) + 1) + sum(map(lgamma, bands["count"] + 1)) - lgamma(bands["count"].sum() + 1)
     )
-    if log_chance >= threshold or bands["count"].iloc[1:-1].lt(min_rows).any():
+    starts = [-1e308, *map(_roundest_between, *ends_and_starts)]
+    shared = [
+        evidence.statistics.fact((start, result), (results == result) & ~np.isnan(keys))
+        for start, result in zip(starts, bands.index.tolist(), strict=True)
+    ]
+    kept = list(filter(None, shared))
+    if log_chance >= evidence.threshold or not all(shared[1:-1]) or len(kept) < 2:
         return None
-    pairs = zip(bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:], strict=True)
-    bands["start"] = [-1e308, *(_roundest_between(low, high) for low, high in pairs)]
-    bands = bands[bands["count"] >= min_rows]
-    return (
-        Lookup(names=names, keys=bands["start"].tolist(), results=bands.index.tolist(), banded=True)
-        if len(bands) > 1
-        else None
+    return Lookup(
+        names=names, keys=[start for start, _ in kept], results=[each for _, each in kept], banded=True
     )
 
 
@@ -110,17 +172,3 @@ def _roundest_between(low: float, high: float) -> float:
         if (edge := round(np.floor(high / step + 1e-9) * step, 10)) >= low:
             return float(edge if edge > low else np.nextafter(low, np.inf))
     return float(high)
-
-
-def calendar_lookups(
-    values: Values, columns: Columns, coded: Coded, min_rows: int, threshold: float
-) -> Iterator[Lookup]:
-    few = [name for name in coded if len(coded[name][1]) <= 31]
-    for key in (name for name in coded if isinstance(columns[name], DatetimeColumn) and few):
-        for part in CALENDAR_PARTS:
-            parts = calendar_part(values[key], part)
-            codes = pd.factorize(parts)[0]
-            for name in few:
-                if name != key and _log_chance_of_lookup(codes, coded[name][0]) < threshold:
-                    lookup = replace(make_lookup([key, name], values | {key: parts}, min_rows), part=part)
-                    yield from [lookup] if len(lookup.keys) > 1 else []

@@ -24,7 +24,9 @@ class CopyGuard:
     invented: dict[str, pd.Series]
 
     @classmethod
-    def of(cls, schema: Schema, real: pd.DataFrame) -> Self:
+    def of(cls, schema: Schema, real: pd.DataFrame) -> Self | None:
+        if not schema.policy.is_safe:
+            return None
         values = schema.values_of(real)
         made_up = {name: each for name, each in schema.columns.items() if isinstance(each, FakeColumn)}
         names = [name for name in schema.columns if name not in made_up]

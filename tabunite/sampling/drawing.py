@@ -30,24 +30,6 @@ _SPARES_PER_COPY = 6
 _PATIENCE = 20_000  # rows drawn for each one that is kept
 
 
-def draw(
-    schema: Schema,
-    generator: Generator,
-    rows: int,
-    seed: int,
-    *,
-    where: UserWhere | None = None,
-    steps: int | None = None,
-    real: pd.DataFrame | CopyGuard | None = None,
-    balance: Any = None,
-) -> pd.DataFrame:
-    """Exactly `rows` finished rows. Given `real`, under the safe policy, none copies a rare one of those."""
-    batches = list(
-        draw_batches(schema, generator, rows, seed, where=where, steps=steps, real=real, balance=balance)
-    )
-    return batches[0] if len(batches) == 1 else pd.concat(batches, ignore_index=True)
-
-
 def draw_batches(
     schema: Schema,
     generator: Generator,
@@ -56,34 +38,27 @@ def draw_batches(
     *,
     where: UserWhere | None = None,
     steps: int | None = None,
-    real: pd.DataFrame | CopyGuard | None = None,
+    guard: CopyGuard | None = None,
     balance: Any = None,
 ) -> Iterator[pd.DataFrame]:
-    """The rows of `draw` a batch at a time, so that memory does not grow with their number."""
+    """Exactly `rows` finished rows, a batch at a time so that memory does not grow with their number."""
     check_count("rows", rows, least=1)
     check_count("seed", seed, least=0)
     groups = condition_groups(schema, where, balance)
-    guarded = (
-        None
-        if real is None or schema.policy.min_rows == 1
-        else CopyGuard.of(schema, real)
-        if isinstance(real, pd.DataFrame)
-        else real
-    )
-    source, fakes = Source(schema, generator, np.random.default_rng(seed), steps, guarded), FakeValues(seed)
-    for name, column in guarded.invented.items() if guarded else ():
+    drawer, fakes = RowDrawer(schema, generator, np.random.default_rng(seed), steps, guard), FakeValues(seed)
+    for name, column in guard.invented.items() if guard else ():
         fakes.avoid(schema.columns[name], column)  # type: ignore[arg-type]
     # The `real` control gives each training row once only if it is asked for all of them at once.
-    size = max(_BATCH_CELLS // len(schema.columns), schema.rows if schema.policy.min_rows == 1 else 1)
+    size = max(_BATCH_CELLS // len(schema.columns), 1 if schema.policy.is_safe else schema.rows)
 
     def batch(start: int) -> pd.DataFrame:
         counts = np.bincount(np.arange(start, min(start + size, rows)) % len(groups), minlength=len(groups))
         values = _join(
-            [source.take(int(count), group) for count, group in zip(counts, groups, strict=True) if count]
+            [drawer.take(int(count), group) for count, group in zip(counts, groups, strict=True) if count]
         )
         return render(
             schema,
-            _select(values, source.rng.permutation(counts.sum())) if len(groups) > 1 else values,
+            _select(values, drawer.rng.permutation(counts.sum())) if len(groups) > 1 else values,
             fakes,
         )
 
@@ -122,26 +97,26 @@ def condition_groups(schema: Schema, where: UserWhere | None, balance: Any) -> l
 
 
 @dataclass(frozen=True)
-class Source:
+class RowDrawer:
     schema: Schema
     generator: Generator
     rng: np.random.Generator
     steps: int | None = None
-    real: CopyGuard | None = None
+    guard: CopyGuard | None = None
 
     def take(self, rows: int, where: Where) -> Values:
         values = self._valid_rows(rows, where)
-        copied = np.flatnonzero(self.real.copied(values)) if self.real else np.array([], int)
+        copied = np.flatnonzero(self.guard.copied(values)) if self.guard else np.array([], int)
         if not len(copied):
             return values
         are_many = len(copied) > _FEW_COPIES * rows
-        spares = self._valid_rows(len(copied) * (_SPARES_PER_COPY if are_many else 1), where, self.real)
+        spares = self._valid_rows(len(copied) * (_SPARES_PER_COPY if are_many else 1), where, self.guard)
         chosen = match_replacements(self.schema, _select(values, copied), spares) if are_many else slice(None)
         for name, column in values.items():
             column[copied] = spares[name][chosen]
         return values
 
-    def _valid_rows(self, rows: int, where: Where, real: CopyGuard | None = None) -> Values:
+    def _valid_rows(self, rows: int, where: Where, guard: CopyGuard | None = None) -> Values:
         parts, kept, drawn = [], 0, 0
         steer, most = (
             steering(self.schema, where) or None,
@@ -149,7 +124,7 @@ class Source:
         )
         while kept < rows:
             if drawn > _PATIENCE * (kept + 1):
-                raise TabUniteError(_why_stuck(drawn, where, real))
+                raise TabUniteError(_why_stuck(drawn, where, guard))
             asked = (
                 min(int((rows - kept) * drawn / kept * 1.2) + 16 if kept else max(3 * drawn, 256), most)
                 if drawn
@@ -164,15 +139,15 @@ class Source:
                 good = is_valid(self.schema, values)
             for name, condition in where.items():
                 good &= meets(values[name], condition)
-            if real:
-                good &= ~real.copied(values)
+            if guard:
+                good &= ~guard.copied(values)
             parts.append(_select(values, np.flatnonzero(good)[: rows - kept]))
             kept, drawn = min(kept + int(good.sum()), rows), drawn + asked
         return _join(parts)
 
 
-def _why_stuck(drawn: int, where: Where, real: CopyGuard | None) -> str:
-    if real:
+def _why_stuck(drawn: int, where: Where, guard: CopyGuard | None) -> str:
+    if guard:
         return (
             "every row that the model can make copies a rare real one: the table has too few rows to hide any"
         )

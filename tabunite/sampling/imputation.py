@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Values
-from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.models.base import Generator
-from tabunite.rules.base import Formula, Lookup, Order, number_column
+from tabunite.rules.formula import Formula
+from tabunite.rules.lookup import Lookup
 from tabunite.sampling.finish import restore
 from tabunite.schema.table import Schema
 
@@ -29,7 +29,8 @@ def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int)
             values[name][rows] = np.where(np.isnan(values[name][rows]), guessed[name], values[name][rows])
             if name in in_rules:
                 _deduce(schema, values)
-        _reconcile(schema, values, given)
+        for rule in schema.rules:
+            rule.reconcile(values, given, schema.columns)
     filled = frame.copy()
     for at, name in enumerate(map(str, frame.columns)):
         if name in guessable and (cells := np.isnan(given[name]) & ~np.isnan(values[name])).any():
@@ -54,51 +55,5 @@ def _fill(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Series:
 
 
 def _deduce(schema: Schema, values: Values) -> None:
-    """Fill the cells that a rule determines exactly."""
     for rule in schema.rules:
-        *terms, result = rule.names
-        if isinstance(rule, Lookup):
-            _fill_gaps(values[result], rule.expected(values[terms[0]]))
-            if rule.is_plain and len(set(rule.results)) == len(rule.results):
-                _fill_gaps(
-                    values[terms[0]],
-                    Lookup(names=rule.names, keys=rule.results, results=rule.keys).expected(values[result]),
-                )
-        elif isinstance(rule, Formula):
-            _fill_gaps(
-                values[result], number_column(schema.columns, result).precision.round(rule.compute(values))
-            )
-            for name in terms if rule.operation != "quotient" else ():
-                at_zero, at_one = (
-                    rule.compute(values | {name: np.full(len(values[name]), each)}) for each in (0.0, 1.0)
-                )
-                with np.errstate(all="ignore"):
-                    solved = (values[result] - at_zero) / (
-                        rule.weights[terms.index(name)] if rule.weights else at_one
-                    )
-                _fill_gaps(values[name], number_column(schema.columns, name).precision.round(solved))
-
-
-def _fill_gaps(column: np.ndarray, deduced: np.ndarray) -> None:
-    gaps = np.isnan(column) & np.isfinite(deduced)
-    column[gaps] = deduced[gaps]
-
-
-def _reconcile(schema: Schema, values: Values, given: Values) -> None:
-    """Move a guessed cell that contradicts a given one."""
-    for rule in schema.rules:
-        broken = rule.broken(values, schema.columns)
-        first, last = rule.names[0], rule.names[-1]
-        if isinstance(rule, Order):
-            for name, other, direction in ((last, first, 1), (first, last, -1)):
-                column = schema.columns[name]
-                assert isinstance(column, NumberColumn)
-                move = broken & np.isnan(given[name])
-                values[name][move] = column.precision.snap(
-                    values[other][move] + direction * rule.strict * column.precision.step
-                )
-                broken &= ~move
-        elif isinstance(rule, Lookup) and rule.is_plain:
-            fitting = pd.Series(values[last]).map(dict(zip(rule.results, rule.keys, strict=True))).to_numpy()
-            move = broken & np.isnan(given[first]) & ~np.isnan(fitting)
-            values[first][move] = fitting[move]
+        rule.deduce(values, schema.columns)

@@ -19,10 +19,10 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
             "name": name,
             "kind": str(column.kind),
             "reason": column.reason,
-            "empty": int(empty),
+            "empty": int(frame[column.header].isna().sum()),
             "output": _output(column),
         }
-        for (name, column), empty in zip(schema.columns.items(), frame.isna().sum(), strict=True)
+        for name, column in schema.columns.items()
     ]
     rules = [{"rule": rule.describe(), "declared": rule.declared} for rule in schema.rules]
     return {"rows": schema.rows, "columns": columns, "rules": rules, "warnings": warnings(schema)}

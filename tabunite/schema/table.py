@@ -1,6 +1,6 @@
 """All that is kept about a table besides the model: its columns, rules and spelling."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,11 @@ from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.io.layout import Layout
 from tabunite.privacy.policy import Policy, get_policy
-from tabunite.rules.base import Combinations, Formula, Lookup, Order, Rule
+from tabunite.rules.base import Rule
+from tabunite.rules.combinations import Combinations
+from tabunite.rules.formula import Formula
+from tabunite.rules.lookup import Lookup
+from tabunite.rules.order import Order
 
 # What a model file calls each sort of column and rule. A class may be renamed or moved, but its tag stays.
 TAGS: dict[str, type[Any]] = {
@@ -47,14 +51,6 @@ class Schema:
     @property
     def gaps(self) -> list[Order]:
         return [rule for rule in self.rules if isinstance(rule, Order) and rule.gap]
-
-    def with_ids_of(self, other: Self) -> Self:
-        """This plan, making its fresh ids as a plan of more of the same table does."""
-        columns = dict(self.columns)
-        for name, theirs in other.columns.items():
-            if isinstance(ours := columns[name], FakeColumn) and isinstance(theirs, FakeColumn):
-                columns[name] = replace(ours, id_format=theirs.id_format)
-        return replace(self, columns=columns)
 
     def values_of(self, frame: pd.DataFrame) -> Values:
         """The values (see `columns`) of a table that has this plan's columns."""

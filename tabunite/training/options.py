@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from tabunite.errors import TabUniteError, unknown_name
+from tabunite.training.context import Context
 
 if TYPE_CHECKING:
     from tabunite.training.savepoints import Savepoints
@@ -21,6 +22,7 @@ class TrainOptions:
     device: str | None = None  # None: a GPU if there is one
     progress: bool = False
     savepoints: "Savepoints | None" = None
+    context: Context = field(default_factory=Context)
 
     def __post_init__(self) -> None:
         if self.effort not in EFFORTS:

@@ -11,4 +11,7 @@ def weights_of(network: nn.Module) -> Arrays:
 
 
 def load_weights(network: nn.Module, arrays: Arrays) -> None:
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    if any(weights[name].dtype != tensor.dtype for name, tensor in network.state_dict().items()):
+        raise TypeError("a weight is not of the network's dtype")  # torch would quietly cast it
+    network.load_state_dict(weights)

@@ -43,7 +43,7 @@ def test_flags_beat_both_and_keep_an_entrys_details(load, tmp_path):
     assert tried(suite, "dicflow", "effort", "seed") == [("normal", 7)]
     assert tried(suite, "real") == []
     (dataset,) = (entry.dataset() for entry in suite.datasets)
-    assert (dataset.files, dataset.rules) == ({"table": tmp_path / "data/mine.csv"}, ("a <= b",))
+    assert (dataset.files, dataset.settings["rules"]) == ({"table": tmp_path / "data/mine.csv"}, ["a <= b"])
 
 
 def test_flags_alone_make_a_suite_at_normal_effort():

@@ -11,7 +11,7 @@ from tabunite.columns.inference import infer_kinds
 from tabunite.fakes.values import FakeValues
 from tabunite.privacy.policy import PAPER, SAFE
 from tabunite.sampling.finish import render
-from tabunite.schema.fitting import prepare
+from tests.fitting import prepare
 
 ROWS = np.random.default_rng(0).permutation(400)
 START = pd.Timestamp("2023-01-02")

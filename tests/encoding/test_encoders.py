@@ -14,6 +14,7 @@ from tabunite.encoding.quantile import fit_quantiles, from_normal, to_normal
 from tabunite.encoding.states import StateEncoder
 from tabunite.models.registry import ENCODINGS, ModelSpec
 from tabunite.privacy.policy import PAPER, SAFE
+from tabunite.privacy.statistics import Statistics
 
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 numbers = st.floats(-1e9, 1e9, width=32) | st.sampled_from([0.0, 1.0, 40.0])
@@ -42,7 +43,7 @@ def round_trip(encoder, table):
 def test_a_stored_encoder_gives_back_labels_gaps_and_numbers_in_order(encoding, table, tmp_path_factory):
     encoder_class = ModelSpec("", encoding).encoder_class()
     path = tmp_path_factory.getbasetemp() / f"{encoding}.safetensors"
-    encoder_class.fit(table, PAPER).to_bundle().save(path)
+    encoder_class.fit(table, Statistics(PAPER)).to_bundle().save(path)
     back = round_trip(encoder_class.from_bundle(Bundle.load(path)), table)
     pd.testing.assert_series_equal(back["label"].astype(object), table["label"].astype(object))
     assert back["number"].isna().equals(table["number"].isna())
@@ -55,7 +56,7 @@ def test_a_stored_encoder_gives_back_labels_gaps_and_numbers_in_order(encoding, 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_numbers_come_back_nearly_unchanged(encoding):
     table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=3000)})
-    back = round_trip(ModelSpec("", encoding).encoder_class().fit(table, PAPER), table)
+    back = round_trip(ModelSpec("", encoding).encoder_class().fit(table, Statistics(PAPER)), table)
     assert np.abs(back["x"] - table["x"]).max() < 0.01
 
 
@@ -96,7 +97,7 @@ def test_quantiles_agree_with_scikit_learn():
 @given(values=st.lists(numbers, min_size=5, max_size=200))
 def test_a_curve_rises_and_returns_shared_values_exactly(values):
     values = np.array(values)
-    curve = QuantileCurve.fit(values, 5)
+    curve = QuantileCurve.fit(values, Statistics(SAFE))
     assert (np.diff(curve.levels) >= 0).all() and (np.diff(curve.values) >= 0).all()
     distinct, counts = np.unique(values, return_counts=True)
     shared = distinct[counts >= 5]
@@ -111,7 +112,7 @@ def test_the_safe_encoder_stores_no_number_that_few_rows_hold():
         {"amount": rng.lognormal(size=1000), "rooms": rng.integers(1, 5, 1000).astype(float)}
     )
     table.loc[:3, "rooms"] = 2.5
-    encoder = StateEncoder.fit(table, SAFE)
+    encoder = StateEncoder.fit(table, Statistics(SAFE))
     stored = np.concatenate([array.ravel() for array in encoder.to_bundle().arrays.values()])
     assert not np.isin([2.5, *table["amount"]], stored).any()
     assert len(encoder.curves["amount"].values) <= len(table) / 5
@@ -122,5 +123,5 @@ def test_links_are_found_only_where_columns_tie_beyond_chance():
     rng = np.random.default_rng(0)
     bill, other = rng.integers(1, 9000, (2, 4000)).astype(float)
     paid = np.where(rng.random(4000) < 0.3, bill, rng.integers(1, 9000, 4000))
-    encoder = StateEncoder.fit(pd.DataFrame({"bill": bill, "other": other, "paid": paid}), SAFE)
+    encoder = StateEncoder.fit(pd.DataFrame({"bill": bill, "other": other, "paid": paid}), Statistics(SAFE))
     assert [(link.column, link.sources) for link in encoder.links] == [("paid", ["bill"])]

@@ -13,6 +13,7 @@ from tabunite import Synthesizer, TabUniteError, read_table, write_table
 from tabunite.io.layout import Layout
 from tabunite.io.reading import open_table, read_companion
 from tabunite.io.writing import check_outputs, check_writable, write_filled
+from tabunite.settings import TableSettings
 
 CODES = [*map(str, range(100, 160)), "V45"]
 RUSSIAN = "\n".join(["город", "Москва", "Тверь"])
@@ -66,31 +67,31 @@ def test_declared_numbers_and_dates_are_parsed_as_such(saved):
 @pytest.mark.parametrize("name", ["in.csv", "in.xlsx", "in.parquet"])
 def test_a_dropped_column_is_not_parsed_and_a_stranger_is_named(saved, name):
     path = saved({"n": [1, 2], "entered": ["01/02/2024", "03/04/2024"]}, name)
-    assert list(read_table(path, drop=["entered"])) == ["n"]
-    for options in ({"drop": ["enterd"]}, {"kinds": {"enterd": "text"}}):
+    assert read_table(path, config={"drop": "entered"})["entered"].tolist() == ["01/02/2024", "03/04/2024"]
+    for options in ({"config": {"drop": ["enterd"]}}, {"kinds": {"enterd": "text"}}):
         with pytest.raises(TabUniteError, match="'enterd'; choose from: entered"):
             read_table(path, **options)
     with pytest.raises(TabUniteError, match="every column"):
-        read_table(path, drop=["n", "entered"])
+        read_table(path, config={"drop": ["n", "entered"]})
 
 
 def test_a_named_index_in_parquet_is_a_column(tmp_path):
     pd.DataFrame({"n": [5, 6]}).rename_axis("row").to_parquet(path := tmp_path / "in.parquet")
     assert list(read_table(path, kinds={"row": "identifier"})) == ["row", "n"]
-    assert list(read_table(path, drop=["row"])) == ["n"]
+    assert list(read_table(path, config={"columns": ["row", "n"]})) == ["row", "n"]
 
 
 def test_a_companion_is_read_as_the_first_file_settles_it(saved):
     real = read_table(saved("code;at;size\nA;31/01/2024;1.5\n7;30/01/2024;2.25\n"))
     short = saved("code;at;size;extra\n7;01/02/2024;1.234;x\n7;03/04/2024;2.345;y\n", "short.csv")
-    frame = read_companion(short, real, kinds={"absent": "text"}, drop=["extra", "absent"])
-    assert frame.iloc[0].tolist() == ["7", pd.Timestamp("2024-02-01"), 1.234]
+    frame = read_companion(short, real, TableSettings(kinds={"absent": "text"}, drop=["extra", "absent"]))
+    assert frame.iloc[0].tolist() == ["7", pd.Timestamp("2024-02-01"), 1.234, "x"]
 
 
 def test_a_companion_without_a_header_lines_up_after_a_drop(saved):
-    real = read_table(saved("39,red,1.5\n40,red,2.5\n41,blue,3.5\n"), drop=["column_1"])
-    write_table(real, path := saved("", "out.csv"))
-    pd.testing.assert_frame_equal(read_companion(path, real, drop=["column_1"]), real)
+    real = read_table(saved("39,red,1.5\n40,red,2.5\n41,blue,3.5\n"))
+    write_table(kept := real.drop(columns="column_1"), path := saved("", "out.csv"))
+    pd.testing.assert_frame_equal(read_companion(path, real, TableSettings(drop=["column_1"])), kept)
 
 
 def test_an_encoding_is_used_or_refused_and_never_garbles_unicode(saved):

@@ -7,6 +7,7 @@ from tabunite import TabUniteError
 from tabunite.encoding.slots import MinMaxEncoder
 from tabunite.models.baselines.codi import CoDi, triplet_loss
 from tabunite.privacy.policy import get_policy
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 
 
@@ -26,7 +27,7 @@ def parcels():
 
 
 def fit(table, seed=0, **settings):
-    encoder = MinMaxEncoder.fit(table, get_policy("paper"))
+    encoder = MinMaxEncoder.fit(table, Statistics(get_policy("paper")))
     options = TrainOptions("quick", seed, {"steps": 200, "batch": 128, "width": 16} | settings)
     return CoDi.train(encoder, encoder.encode(table), options)[0]
 

@@ -9,6 +9,7 @@ from tabunite.encoding.states import StateEncoder
 from tabunite.metrics.scoring import score
 from tabunite.models.default.model import StateFlow
 from tabunite.privacy.policy import SAFE
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 
 
@@ -30,7 +31,7 @@ def accounts(rows, seed):
 
 
 def fit(table, **settings):
-    encoder = StateEncoder.fit(table, SAFE)
+    encoder = StateEncoder.fit(table, Statistics(SAFE))
     return StateFlow.train(encoder, encoder.encode(table), TrainOptions("quick", settings=settings))
 
 

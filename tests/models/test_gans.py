@@ -13,6 +13,7 @@ from tabunite.models.gan.space import PointSpace, RealPoints, Standardise
 from tabunite.models.gan.vsa import ReconstructionPenalty, VsaCTGAN
 from tabunite.models.registry import MODELS
 from tabunite.privacy.policy import SAFE
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import EFFORTS, TrainOptions
 
@@ -36,13 +37,13 @@ def table():
 
 @pytest.fixture(scope="module")
 def real(table):
-    encoder = MinMaxEncoder.fit(table, SAFE)
+    encoder = MinMaxEncoder.fit(table, Statistics(SAFE))
     return RealPoints(PointSpace(encoder), encoder.encode(table))
 
 
 def fit(model, table, effort="quick", seed=0, max_seconds=None, **settings):
     spec = MODELS[model]
-    encoder = spec.encoder_class().fit(table, SAFE)
+    encoder = spec.encoder_class().fit(table, Statistics(SAFE))
     short = {"steps": 4, "batch": 20, "width": 8} | ({"vsa_steps": 4} if model in WRAPPED else {})
     options = TrainOptions(effort, seed, short | settings, max_seconds, "cpu")
     return spec.generator_class().train(encoder, encoder.encode(table), options)
@@ -201,7 +202,7 @@ def test_a_bad_setting_is_named(model, settings, cause, table):
 
 def test_a_critic_can_tell_apart_the_bulk_of_a_long_tailed_column(table):
     tailed = table.assign(size=np.random.default_rng(0).lognormal(0, 2, len(table)))
-    encoder = MinMaxEncoder.fit(tailed, SAFE)
+    encoder = MinMaxEncoder.fit(tailed, Statistics(SAFE))
     real = RealPoints(PointSpace(encoder), encoder.encode(tailed))
     points = real[torch.arange(len(real))]
     seen = Standardise(real)(points)

@@ -12,6 +12,7 @@ from tabunite.bundle import Bundle
 from tabunite.encoding.plain import PlainEncoder
 from tabunite.models.baselines.great import GReaT
 from tabunite.privacy.policy import get_policy
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 
 AWKWARD = ["a, b", "a; b", "it is", "None", "placeholder", "", " ", "é\n字", "<|endoftext|>", "?"]
@@ -54,7 +55,7 @@ def parcels():
 
 
 def encoded(table):
-    encoder = PlainEncoder.fit(table, get_policy("paper"))
+    encoder = PlainEncoder.fit(table, Statistics(get_policy("paper")))
     return encoder, encoder.encode(table)
 
 

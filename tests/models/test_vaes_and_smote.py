@@ -12,6 +12,7 @@ from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, Rows, nea
 from tabunite.models.baselines.tvae import DEVIATION_RANGE, TVAE
 from tabunite.models.registry import get_model
 from tabunite.privacy.policy import get_policy
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 
 CPU = torch.device("cpu")
@@ -19,7 +20,7 @@ CPU = torch.device("cpu")
 
 def fit(name, table, effort="quick", **settings):
     spec = get_model(name)
-    encoder = spec.encoder_class().fit(table, get_policy("paper"))
+    encoder = spec.encoder_class().fit(table, Statistics(get_policy("paper")))
     options = TrainOptions(effort, settings=settings, device="cpu")
     return spec.generator_class().train(encoder, encoder.encode(table), options)[0]
 

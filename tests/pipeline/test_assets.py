@@ -175,7 +175,9 @@ def test_a_holdout_file_is_the_test_split_and_a_wrong_target_stops_there(project
     table = pd.read_csv(project.folder / "shop.csv", sep=";", decimal=",")
     table.iloc[:7, ::-1].to_parquet(project.folder / "later.parquet")
     project.edit("suite.toml", 'target = "churn"', 'target = "chrn"\nholdout = "later.parquet"')
-    assert "shop/split failed: unknown column 'chrn'; choose from: churn" in bench._failures(project.bench())
+    assert "shop/split failed: unknown target column 'chrn'; choose from: churn" in bench._failures(
+        project.bench()
+    )
     project.edit("suite.toml", "chrn", "churn")
     job = build_definitions(project.suite()).resolve_job_def("bench")
     shown = metadata(job.execute_in_process(asset_selection=[dg.AssetKey(["shop", "split"])]))["split"]

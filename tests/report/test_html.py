@@ -11,6 +11,7 @@ from tabunite.metrics.alignment import align
 from tabunite.report.associations import associations
 from tabunite.report.distributions import distribution
 from tabunite.report.html import render_report, write_report
+from tabunite.settings import TableSettings
 from tests.metrics.customers import customers, with_identity
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}'
@@ -65,7 +66,9 @@ def test_in_a_browser_it_loads_nothing_and_markup_stays_text(copied, tmp_path):
 
 def plotted(values):
     frame = pd.DataFrame({"value": values})
-    tables = align(frame, frame, kinds={"value": "number"} if frame.value.dtype.kind in "if" else None)
+    tables = align(
+        frame, frame, None, TableSettings(kinds={"value": "number"} if frame.value.dtype.kind in "if" else {})
+    )
     return distribution(tables.columns[0], tables.train, tables.synthetic)
 
 
@@ -102,7 +105,7 @@ def test_any_scale_gets_bars_and_an_axis(values):
 
 def test_associations_show_sign_and_strength():
     frame = customers(2000, 1).assign(youth=lambda each: -each.age, tier=lambda each: each.plan + "!")
-    tables = align(frame, frame)
+    tables = align(frame, frame, None, TableSettings())
     strengths = pd.DataFrame(
         associations(tables.columns, tables.train, tables.train), frame.columns, frame.columns
     )

@@ -4,7 +4,7 @@ import pytest
 
 from tabunite import TabUniteError
 from tabunite.privacy.policy import PAPER, SAFE
-from tabunite.schema.fitting import prepare
+from tests.fitting import prepare
 
 
 def found(frame, policy=SAFE):

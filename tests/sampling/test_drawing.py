@@ -53,7 +53,7 @@ def test_exactly_n_rows_meet_the_condition(visits, look_alike, where, query):
 def test_an_impossible_condition_fails_before_any_row_is_drawn(visits, where, cause):
     schema = Synthesizer("independent").fit(visits).schema
     with pytest.raises(TabUniteError, match=cause):
-        drawing.draw(schema, generator=None, rows=10, seed=0, where=where)
+        drawing.draw_batches(schema, generator=None, rows=10, seed=0, where=where)
 
 
 def test_balance(visits, look_alike):

@@ -6,6 +6,7 @@ import pytest
 
 from tabunite.models.registry import MODELS
 from tabunite.privacy.policy import get_policy
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 from tabunite.training.savepoints import Savepoints
 
@@ -25,7 +26,7 @@ def test_a_training_that_keeps_being_killed_ends_on_the_weights_of_an_unbroken_o
 ):
     rng, spec = np.random.default_rng(0), MODELS[model]
     table = pd.DataFrame({"a": rng.normal(size=150), "b": pd.Categorical(rng.choice(list("xyz"), 150))})
-    encoder = spec.encoder_class().fit(table, get_policy("paper"))
+    encoder = spec.encoder_class().fit(table, Statistics(get_policy("paper")))
     recipe = spec.generator_class().recipe_for("quick", 150) if model != "tabunite" else None
     phases = [name for name in vars(recipe or Killed) if name.endswith("_steps") and name != "critic_steps"]
     settings = {"steps": 26} | dict.fromkeys(phases, 9)

@@ -11,7 +11,7 @@ from filelock import FileLock, ReadWriteLock, Timeout
 
 from tabunite.environment import variables
 from tabunite.errors import TabUniteError
-from tabunite.files import atomic_path
+from tabunite.files import atomic_path, write_text
 
 FORMAT_VERSION = 1
 IN_USE = "in-use"  # the lock that every run shares, and that `gc` needs alone
@@ -73,8 +73,3 @@ class Home:
         with atomic_path(link) as partial:
             partial.symlink_to(os.path.relpath(target, link.parent))
         return link
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")

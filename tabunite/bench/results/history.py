@@ -72,7 +72,9 @@ def _entry(store: Store, result: Scored) -> dict[str, object]:
         "split": split.notes["split"],
         "run_key": result.artifact.key,
         "code_version": store.code.fingerprint(modules),
-        "data_version": fingerprint([split.digest(), chain.task(trial.dataset), trial.dataset.rules]),
+        "data_version": fingerprint(
+            [split.digest(), chain.task(trial.dataset), trial.dataset.settings.get("rules", [])]
+        ),
         "is_control": trial.spec.is_control,
         "failed_checks": [check.name for check in result.checks if not check.passed],
         "sample_path": sample.relative_to(store.home.root).as_posix(),

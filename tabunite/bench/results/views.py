@@ -4,9 +4,10 @@ import glob
 from pathlib import Path
 
 from tabunite.bench.cache import ledgers
-from tabunite.bench.cache.home import Home, write_text
+from tabunite.bench.cache.home import Home
 from tabunite.bench.names import identifier
 from tabunite.bench.published.figures import FILE as PUBLISHED
+from tabunite.files import write_text
 from tabunite.metrics.registry import REGISTRY
 
 CORE = ("history", "metrics", "leaderboard", "samples", "runs", "published")

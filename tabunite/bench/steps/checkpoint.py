@@ -10,7 +10,10 @@ from tabunite.bench.cache.context import StepContext
 from tabunite.bench.steps import filenames
 from tabunite.bench.steps.device import own_device
 from tabunite.bundle import Bundle
+from tabunite.chain import train as chain
 from tabunite.environment import variables
+from tabunite.privacy.policy import get_policy
+from tabunite.training.context import Context
 from tabunite.training.options import TrainOptions
 from tabunite.training.savepoints import Savepoints
 
@@ -19,17 +22,27 @@ def train(
     out: Path,
     encoder: Path,
     arrays: Path,
+    people: Path,
+    policy: str,
     encoder_class: str,
     generator_class: str,
     context: StepContext,
     **options: Any,
 ) -> dict[str, Any]:
+    about_rows = Context(get_policy(policy), people=Bundle.load(people).arrays.get("people"))
     with own_device(context) as device:
         savepoints = Savepoints(context.resume, variables().save_seconds)
-        generator, log = resolve_name(generator_class).train(
+        generator, log = chain.train(
+            resolve_name(generator_class),
             resolve_name(encoder_class).from_bundle(Bundle.load(encoder)),
             Bundle.load(arrays).arrays,
-            TrainOptions(**options, device=device, progress=sys.stderr.isatty(), savepoints=savepoints),
+            TrainOptions(
+                **options,
+                device=device,
+                progress=sys.stderr.isatty(),
+                savepoints=savepoints,
+                context=about_rows,
+            ),
         )
         generator.to_bundle().save(out / filenames.GENERATOR)
     context.add_seconds(*savepoints.recovered_seconds)

@@ -7,18 +7,18 @@ from typing import Any
 from tabunite.bench.steps import filenames
 from tabunite.bench.steps.reading import read_stored
 from tabunite.bundle import Bundle
+from tabunite.chain import encode as chain
 from tabunite.privacy.policy import get_policy
-from tabunite.schema.fitting import prepare
+from tabunite.settings import TableSettings
 
 
-def encode(
-    out: Path, train: Path, policy: str, kinds: dict[str, str], rules: list[str], encoder_class: str
-) -> dict[str, Any]:
-    schema, table = prepare(read_stored(train), get_policy(policy), kinds=kinds, rules=rules)
-    encoder = resolve_name(encoder_class).fit(table, get_policy(policy))
-    arrays = encoder.encode(table)
-    del table  # saving the arrays copies them
-    schema.to_bundle().save(out / filenames.SCHEMA)
-    encoder.to_bundle().save(out / filenames.ENCODER)
-    Bundle(arrays=arrays).save(out / filenames.ARRAYS)
-    return {"rows": schema.rows, "arrays": {name: f"{a.dtype}{list(a.shape)}" for name, a in arrays.items()}}
+def encode(out: Path, train: Path, policy: str, encoder_class: str, **table: Any) -> dict[str, Any]:
+    encoded = chain.encode(
+        read_stored(train), TableSettings.parse(table), get_policy(policy), resolve_name(encoder_class)
+    )
+    encoded.schema.to_bundle().save(out / filenames.SCHEMA)
+    encoded.encoder.to_bundle().save(out / filenames.ENCODER)
+    Bundle(arrays=encoded.arrays).save(out / filenames.ARRAYS)
+    Bundle(arrays={} if encoded.people is None else {"people": encoded.people}).save(out / filenames.PEOPLE)
+    shapes = {name: f"{array.dtype}{list(array.shape)}" for name, array in encoded.arrays.items()}
+    return {"rows": encoded.schema.rows, "arrays": shapes}

@@ -34,7 +34,7 @@ def fit_and_sample(
     plain = PlainEncoder.from_bundle(Bundle.load(encoder))
     train = _with_whole_numbers(plain.decode(Bundle.load(arrays).arrays))
     # Under the safe policy, copies of real rows and rows that break a rule are replaced from the spares.
-    rows = _SPARE_ROWS + len(train) * (2 if get_policy(policy).min_rows > 1 else 1)
+    rows = _SPARE_ROWS + len(train) * (2 if get_policy(policy).is_safe else 1)
     with tempfile.TemporaryDirectory(dir=out) as folder:
         train.to_parquet(Path(folder, "train.parquet"))
         command = [python or sys.executable, str(ADAPTERS / "runner.py")]

@@ -9,7 +9,9 @@ from tabunite.bench.steps.reading import read_stored
 from tabunite.metrics.scoring import score
 
 
-def measure(out: Path, train: Path, sample: Path, test: Path, **task: Any) -> dict[str, Any]:
-    scores = score(read_stored(train), read_stored(sample), read_stored(test), **task)
+def measure(
+    out: Path, train: Path, sample: Path, test: Path, only: list[str] | None = None, **task: Any
+) -> dict[str, Any]:
+    scores = score(read_stored(train), read_stored(sample), read_stored(test), only=only, config=task)
     (out / filenames.SCORES).write_text(json.dumps(scores.metrics))
     return {"skipped": scores.skipped}

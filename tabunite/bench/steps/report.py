@@ -11,5 +11,5 @@ from tabunite.report.html import write_report
 
 def report(out: Path, train: Path, sample: Path, test: Path, **task: Any) -> dict[str, Any]:
     tables = read_stored(train), read_stored(sample)
-    write_report(evaluate(*tables, holdout=read_stored(test), **task), out / filenames.REPORT)
+    write_report(evaluate(*tables, holdout=read_stored(test), config=task), out / filenames.REPORT)
     return {}

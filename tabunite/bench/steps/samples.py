@@ -9,8 +9,8 @@ from tabunite.bench.steps import filenames
 from tabunite.bench.steps.device import own_device
 from tabunite.bench.steps.reading import read_stored
 from tabunite.bundle import Bundle
-from tabunite.sampling.drawing import draw
-from tabunite.schema.fitting import Schema
+from tabunite.chain.sample import Fitted, whole
+from tabunite.sampling.copies import CopyGuard
 
 
 def sample(
@@ -25,10 +25,12 @@ def sample(
     generator_class: str,
     context: StepContext,
 ) -> dict[str, Any]:
-    real = read_stored(train)
-    fitted_encoder = resolve_name(encoder_class).from_bundle(Bundle.load(encoder))
+    parts = Bundle.join(
+        schema=Bundle.load(schema), encoder=Bundle.load(encoder), generator=Bundle.load(generator)
+    )
     with own_device(context) as device:
-        model = resolve_name(generator_class).from_bundle(Bundle.load(generator), fitted_encoder, device)
-        table = draw(Schema.from_bundle(Bundle.load(schema)), model, len(real), seed, steps=steps, real=real)
+        model = Fitted.from_bundle(parts, resolve_name(encoder_class), resolve_name(generator_class), device)
+        guard = CopyGuard.of(model.schema, read_stored(train))
+        table = whole(model.batches(None, seed, steps=steps, guard=guard))
     table.to_parquet(out / filenames.SAMPLE, index=False)
-    return {"rows": len(table), "evaluations": model.evaluations(steps)}
+    return {"rows": len(table), "evaluations": model.generator.evaluations(steps)}

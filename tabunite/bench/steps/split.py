@@ -5,7 +5,6 @@ from typing import Any
 
 from tabunite.bench.steps import filenames
 from tabunite.datasets.splitting import read_split
-from tabunite.errors import unknown_name
 
 
 def split(
@@ -13,19 +12,15 @@ def split(
     folder: Path,
     reader: str,
     test_share: float | None,
-    named_columns: list[str],
-    reading: dict[str, Any],
+    table: dict[str, Any],
     train_rows: int | None,
 ) -> dict[str, Any]:
-    train, test, name = read_split(reader, folder, test_share, **reading)
+    train, test, name = read_split(reader, folder, test_share, **table)
     if train_rows and train_rows < len(train):
         train, name = (
             train.sample(train_rows, random_state=0, ignore_index=True),
             f"{name}, {train_rows} rows",
         )
-    for column in named_columns:  # a misspelled target should not wait for the end of training
-        if column not in train.columns:
-            raise unknown_name("column", column, train.columns)
     train.to_parquet(out / filenames.TRAIN, index=False)
     test.to_parquet(out / filenames.TEST, index=False)
     return {"split": name, "train_rows": len(train), "test_rows": len(test)}

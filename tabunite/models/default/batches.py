@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from tabunite.bundle import Arrays
 from tabunite.models.default.network import Given
@@ -34,8 +35,8 @@ class Batches:
     conditional distribution as it is, and the square root keeps a rare row from being learned by heart.
     """
 
-    def __init__(self, space: Space, arrays: Arrays, taught: Tensor) -> None:
-        self._space = space
+    def __init__(self, space: Space, arrays: Arrays, taught: Tensor, always_given: list[int]) -> None:
+        self._space, self._always_given = space, always_given
         self._cells = [torch.from_numpy(arrays[name]).to(space.device) for name in ("indices", "low", "high")]
         self._slots = len(space.sizes) + space.continuous
         self._pool = taught[: _MOST_FAVOURED_CELLS // self._slots]
@@ -53,10 +54,14 @@ class Batches:
         is_given = torch.rand(self._slots, helped, device=device) < torch.rand(helped, device=device)
         is_given[:, :picked] &= torch.rand(picked, device=device) < _MORE_THAN_ONE_GIVEN
         is_given[cells % self._slots, torch.arange(picked, device=device)] = True
+        if self._always_given:
+            is_given = pad(is_given, (0, size - helped))
+            is_given[self._always_given] = True
 
         indices, low, high = (each[rows].T.contiguous() for each in self._cells)
         indices, scores = indices.long(), scores_of(torch.lerp(low, high, torch.rand_like(low)))
-        given = Given(indices[:, :helped], scores[:, :helped], *is_given.split([len(indices), len(scores)]))
+        told = slice(is_given.shape[1])
+        given = Given(indices[:, told], scores[:, told], *is_given.split([len(indices), len(scores)]))
         # One time from each of `size` equal strata, which steadies the gradient.
         t = (torch.randperm(size, device=device) + torch.rand(1, size, device=device)) * (_LATEST_TIME / size)
         t[:, :helped].square_()  # imputing and steering ask at t = 0

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from tabunite.bundle import Arrays
+from tabunite.encoding.states import StateEncoder
 from tabunite.models.default.batches import Batch, Batches
 from tabunite.models.default.network import Network, Posterior
 from tabunite.models.default.recipe import Recipe
 from tabunite.models.default.space import Space
+from tabunite.privacy.people import hold_out
 from tabunite.training.hardware import Hardware
 from tabunite.training.loop import Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
@@ -66,13 +68,32 @@ def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[to
     )
 
 
+def _split(rows: int, options: TrainOptions, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The rows to stop on, and those to learn from."""
+    order, context = torch.randperm(rows, device=device), options.context
+    is_held = context.held_out
+    if is_held is None and context.people is not None:
+        is_held = hold_out(context.people, rows, 0.1, _MOST_HELD_OUT, options.seed)
+    if is_held is not None and is_held.any():
+        held = torch.from_numpy(is_held).to(device)[order]
+        return order[held], order[~held]
+    count = min(math.ceil(rows / 10), _MOST_HELD_OUT)
+    return order[:count], order[count:] if rows > 1 else order
+
+
 def fit_network(
-    space: Space, arrays: Arrays, recipe: Recipe, hardware: Hardware, options: TrainOptions
+    encoder: StateEncoder,
+    space: Space,
+    arrays: Arrays,
+    recipe: Recipe,
+    hardware: Hardware,
+    options: TrainOptions,
 ) -> tuple[Network, TrainingLog]:
-    order = torch.randperm(len(arrays["indices"]), device=hardware.device)
-    held_out = order[: min(math.ceil(len(order) / 10), _MOST_HELD_OUT)]
-    taught = order[len(held_out) :] if len(order) > 1 else order
-    batches = Batches(space, arrays, taught)
+    held_out, taught = _split(len(arrays["indices"]), options, hardware.device)
+    owners = [*encoder.discrete, *(None for _ in encoder.links), *encoder.curves]
+    batches = Batches(
+        space, arrays, taught, [at for at, name in enumerate(owners) if name in options.context.given]
+    )
     # Fixed noise, so that two checks differ only by the weights.
     repeated = held_out.repeat(math.ceil(_HELD_OUT_DRAWS / len(held_out)))[:_HELD_OUT_DRAWS]
     checks = [batches.noisy(rows, 0) for rows in repeated.split(1_024)]

@@ -1,5 +1,7 @@
 """Best guesses for empty cells. They need no solver: at t = 0 the network gives each cell's distribution."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import torch
@@ -33,7 +35,10 @@ def rest_distribution(
     return posterior.mean[slot], posterior.log_deviation[slot].exp()
 
 
-def _given_cells(encoder: StateEncoder, table: pd.DataFrame, device: torch.device) -> Given:
+def given_cells(
+    encoder: StateEncoder, table: pd.DataFrame, device: torch.device, whole: Collection[str] = ()
+) -> Given:
+    """The filled cells, and of the `whole` columns the empty ones too."""
     arrays = encoder.encode(table)
     has_index = np.zeros(arrays["indices"].shape, bool)
     for slot, name in enumerate(encoder.discrete):
@@ -41,7 +46,7 @@ def _given_cells(encoder: StateEncoder, table: pd.DataFrame, device: torch.devic
         known = (
             table[name].isin(encoder.labels[name].names) if name in encoder.labels else table[name].notna()
         )
-        has_index[:, slot] = known
+        has_index[:, slot] = known | (name in whole)
     parts = (
         arrays["indices"].astype(np.int64),
         (arrays["low"] + arrays["high"]) / 2,
@@ -55,7 +60,7 @@ def _given_cells(encoder: StateEncoder, table: pd.DataFrame, device: torch.devic
 def fill(encoder: StateEncoder, sampler: Sampler, table: pd.DataFrame) -> pd.DataFrame:
     """The likeliest label and the expected number, for the fewest misses and least squared error."""
     space, filled = sampler.space, table.copy()
-    given = _given_cells(encoder, table, space.device)
+    given = given_cells(encoder, table, space.device)
     every = space.softmax(sampler.from_given_alone(given).logits).double().cpu().numpy()
     chances_of = dict(zip(encoder.discrete, np.split(every, np.cumsum(space.sizes)), strict=False))
     for name in table.columns:

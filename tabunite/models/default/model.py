@@ -14,8 +14,8 @@ from tabunite.encoding.states import StateEncoder
 from tabunite.models.base import Generator
 from tabunite.models.default.calibration import GAINS, Calibration
 from tabunite.models.default.fitting import fit_network
-from tabunite.models.default.imputation import blank_given, fill
-from tabunite.models.default.network import Network
+from tabunite.models.default.imputation import blank_given, fill, given_cells
+from tabunite.models.default.network import Given, Network
 from tabunite.models.default.recipe import Recipe, recipe_for
 from tabunite.models.default.sampler import Sampler
 from tabunite.models.default.space import Space
@@ -30,6 +30,8 @@ _TRAINING_SHARE = 0.85  # of `max_seconds`; calibration gets the rest
 
 @dataclass(frozen=True)
 class StateFlow(Generator):
+    uses_context = True
+
     encoder: StateEncoder
     sampler: Sampler
     calibration: Calibration
@@ -45,11 +47,11 @@ class StateFlow(Generator):
         space = Space.fit(encoder, arrays["indices"], hardware.device)
         capped = replace(options, max_seconds=options.max_seconds and options.max_seconds * _TRAINING_SHARE)
         with hardware.seeded(options.seed):
-            network, log = fit_network(space, arrays, recipe, hardware, capped)
+            network, log = fit_network(encoder, space, arrays, recipe, hardware, capped)
             seeds = torch.randint(2**62, (len(GAINS),)).tolist()
         model = cls(encoder, Sampler(space, network, recipe, hardware), Calibration.neutral(encoder))
         for gain, seed in zip(GAINS, seeds, strict=True):
-            if recipe.calibrate and time.monotonic() < deadline:
+            if recipe.calibrate and not options.context.given and time.monotonic() < deadline:
                 generated = encoder.encode(model.sample(recipe.calibration_rows, seed))
                 model = replace(
                     model, calibration=model.calibration.refined(encoder, space.shares, generated, gain)
@@ -60,31 +62,49 @@ class StateFlow(Generator):
     def sample(
         self, rows: int, seed: int, where: Where | None = None, steps: int | None = None
     ) -> pd.DataFrame:
-        encoder, sampler, hardware = self.encoder, self.sampler, self.sampler.hardware
-        steering = Steering(encoder, sampler, where) if where else None
-        bias = torch.from_numpy(self.calibration.bias).float().to(hardware.device)[:, None]
+        steering = Steering(self.encoder, self.sampler, where) if where else None
 
         def draw(size: int, random: torch.Generator) -> list[np.ndarray]:
-            given = steering.draw(size, random) if steering else None
-            states, scores = sampler.draw(size, random, self.evaluations(steps), bias, given)
-            cells = given or blank_given(sampler.space, size)
-            states, scores = (
-                cells.indices.where(cells.has_index, states),
-                cells.scores.where(cells.has_score, scores),
-            )
-            return [
-                part.cpu().numpy() for part in (states, torch.special.ndtr(scores.double()), cells.has_score)
-            ]
+            return self._draw(size, random, steps, steering.draw(size, random) if steering else None)
 
-        indices, levels, has_score = map(np.hstack, zip(*hardware.map_chunks(draw, rows, seed), strict=True))
+        table, has_score = self._decode(self.sampler.hardware.map_chunks(draw, rows, seed))
+        if steering:
+            steering.pin(table, has_score)
+        return table
+
+    @torch.no_grad()
+    def sample_given(self, given: pd.DataFrame, seed: int) -> pd.DataFrame:
+        hardware, given = self.sampler.hardware, given.reset_index(drop=True)
+        cells = given_cells(
+            self.encoder, given.reindex(columns=self.encoder.names), hardware.device, given.columns
+        )
+        random, chunks = hardware.random(seed), hardware.chunks(len(given))
+        parts = [self._draw(chunk.stop - chunk.start, random, None, cells[chunk]) for chunk in chunks]
+        table, _ = self._decode(parts)
+        table[given.columns] = given  # exactly, which a trip through levels is not
+        return table
+
+    def _draw(
+        self, rows: int, random: torch.Generator, steps: int | None, given: Given | None
+    ) -> list[np.ndarray]:
+        """States, levels, and which of the levels were given."""
+        bias = torch.from_numpy(self.calibration.bias).float().to(self.sampler.space.device)[:, None]
+        states, scores = self.sampler.draw(rows, random, self.evaluations(steps), bias, given)
+        cells = given or blank_given(self.sampler.space, rows)
+        states, scores = (
+            cells.indices.where(cells.has_index, states),
+            cells.scores.where(cells.has_score, scores),
+        )
+        return [part.cpu().numpy() for part in (states, torch.special.ndtr(scores.double()), cells.has_score)]
+
+    def _decode(self, parts: list[list[np.ndarray]]) -> tuple[pd.DataFrame, np.ndarray]:
+        encoder = self.encoder
+        indices, levels, has_score = map(np.hstack, zip(*parts, strict=True))
         for slot, link in enumerate(encoder.links, len(encoder.discrete)):
             # A given cell copies no other.
             indices[slot, has_score[encoder.curve_slot(link.column)]] = 0
         levels = np.where(has_score, levels, self.calibration.adjust(levels))
-        table = encoder.decode({"indices": indices.T, "levels": levels.T})
-        if steering:
-            steering.pin(table, has_score)
-        return table
+        return encoder.decode({"indices": indices.T, "levels": levels.T}), has_score
 
     def evaluations(self, steps: int | None) -> int:
         return steps or self.sampler.recipe.sampler_steps

@@ -7,7 +7,8 @@ import pandas as pd
 
 from tabunite.encoding.unified import AnalogBitsEncoder
 from tabunite.models.paper.flow import PaperFlow
-from tabunite.privacy.policy import get_policy
+from tabunite.privacy.policy import PAPER
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions
 
 _SECONDS = 2.0
@@ -16,7 +17,7 @@ _SECONDS = 2.0
 def seconds_per_step() -> tuple[float, str]:
     """Timed on a table of noise, and the device that it ran on."""
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(5_000, 24))).rename(columns=str)
-    encoder = AnalogBitsEncoder.fit(table, get_policy("paper"))
+    encoder = AnalogBitsEncoder.fit(table, Statistics(PAPER))
     arrays = encoder.encode(table)
     model, _ = PaperFlow.train(encoder, arrays, TrainOptions("paper", settings={"steps": 1}))  # to warm up
     tensors = model.tensors(arrays, model.hardware)

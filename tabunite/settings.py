@@ -1,0 +1,172 @@
+"""What a user can say about a table and a run: in a TOML file, with flags, or in Python."""
+
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from tabunite.columns.kinds import Kind
+from tabunite.errors import TabUniteError, unknown_name
+from tabunite.privacy.policy import POLICIES
+
+
+def among(what: str, known: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in known:
+            raise unknown_name(what, name, known)
+        return name
+
+    return AfterValidator(check)
+
+
+def beside_the_file(path: str, info: ValidationInfo) -> str:
+    return str(Path(info.context or ".", Path(path).expanduser()).absolute()) if info.context else path
+
+
+ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+FilePath = Annotated[str, AfterValidator(beside_the_file)]
+_Texts = Annotated[list[str], ONE_OR_MORE]
+_Column = Annotated[str, BeforeValidator(str)]  # a frame's header need not be text
+_Number = Annotated[float, Field(strict=False)]
+
+
+class Keys(BaseModel):
+    """A table of a TOML file. Every mistake in it is one line that names its place."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, keys: Any) -> Any:
+        for key in keys if isinstance(keys, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown_name("key", key, cls.model_fields)
+        return keys
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise TabUniteError(f"{path} is not a TOML file in UTF-8: {error}") from error
+        except (FileNotFoundError, IsADirectoryError) as error:
+            raise TabUniteError(f"{path}: no such settings file") from error
+        return cls.parse(keys, path)
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any], file: Path | None = None) -> Self:
+        try:
+            return cls.model_validate(dict(keys), context=file and file.parent)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = " ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in first["loc"])
+            is_ours = first["type"] == "value_error"
+            problem = str(first["ctx"]["error"]) if is_ours else first["msg"].lower()
+            parts = (file, place if file or not is_ours else "", problem)
+            raise TabUniteError(": ".join(map(str, filter(None, parts)))) from error
+
+    def given(self, of: "type[Keys] | None" = None) -> dict[str, Any]:
+        """The keys that were set, or those of them that `of` has too."""
+        return self.model_dump(include=self.model_fields_set & (of or type(self)).model_fields.keys())
+
+
+class TableSettings(Keys):
+    """What a table's columns are, and how its file is read."""
+
+    columns: _Texts | None = None  # all that the table should have; None: whichever it has
+    kinds: dict[str, Annotated[str, among("kind", list(Kind))]] = {}
+    rules: _Texts = []
+    drop: _Texts = []
+    public: _Texts = []  # columns whose labels are a public list, so that rare ones may come out
+    target: _Column | None = None
+    target_scale: Annotated[str, among("target scale", ("plain", "log", "log_clipped", "standard"))] = "plain"
+    sheet: str | None = None
+    encoding: str | None = None
+    day_first: bool | None = None
+
+    @property
+    def declared_kinds(self) -> dict[str, str]:
+        return dict.fromkeys(self.public, str(Kind.category)) | self.kinds
+
+    def check_columns(self, names: Iterable[Any]) -> None:
+        """Refuse a table that these settings do not describe."""
+        found = list(map(str, names))
+        expected = found if self.columns is None else self.columns
+        changes = {
+            "new": [name for name in found if name not in expected and name not in self.drop],
+            "missing": [name for name in expected if name not in found],
+        }
+        if listed := [f"{how}: {', '.join(map(repr, each))}" for how, each in changes.items() if each]:
+            raise TabUniteError(
+                f"the table's columns are not those of the settings ({'; '.join(listed)}): "
+                "look at them with `tabunite inspect`, and update `columns`"
+            )
+        for key in ("kinds", "drop", "public", "target"):
+            named = getattr(self, key) or ()
+            for name in [named] if isinstance(named, str) else named:
+                if name not in found:
+                    raise unknown_name("target column" if key == "target" else "column", name, found)
+        if self.target in self.drop:
+            raise TabUniteError(f"column {self.target!r} cannot be both the target and dropped")
+        if found and set(found) <= set(self.drop):
+            raise TabUniteError("every column is dropped: keep at least one")
+
+
+class Settings(TableSettings):
+    """A table's settings and every flag. A command takes the keys that bear on it."""
+
+    model: str | None = None  # None: the default model
+    effort: str = "normal"
+    policy: Annotated[str, among("policy", POLICIES)] = "safe"
+    settings: dict[str, Any] = {}  # overrides of the model's recipe
+    seed: int | None = Field(default=None, ge=0, strict=False)
+    max_seconds: _Number | None = None
+    device: str | None = None
+    rows: int | None = Field(default=None, ge=1)
+    where: _Texts = []
+    balance: str | None = None
+    holdout: FilePath | None = None
+    thresholds: dict[str, _Number] = {}
+    report: FilePath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_table(cls, keys: Any) -> Any:
+        """A table's keys may stand at the top or under `[tables.NAME]`."""
+        if not isinstance(keys, dict) or not isinstance(tables := keys.get("tables"), dict):
+            return keys
+        if len(tables) != 1 or not isinstance(table := next(iter(tables.values())), dict):
+            raise TabUniteError("`tables` must hold one table: TabUnite learns one at a time")
+        return {key: value for key, value in keys.items() if key != "tables"} | TableSettings.parse(
+            table
+        ).given()
+
+    @classmethod
+    def load(cls, config: "Config" = None, **overrides: Any) -> "Settings":
+        """`config` under those `overrides` that are not None. Rules, kinds and the like add to its own."""
+        if isinstance(config, str | PathLike):
+            config = cls.read(Path(config))
+        keys = (config if isinstance(config, Keys) else cls.parse(config or {})).given(cls)
+        for key, value in overrides.items():
+            if isinstance(value, Mapping):
+                keys[key] = keys.get(key, {}) | {str(name): each for name, each in value.items()}
+            elif key in ("rules", "drop", "public") and value is not None:
+                keys[key] = [*keys.get(key, []), *map(str, [value] if isinstance(value, str) else value)]
+            elif value is not None:
+                keys[key] = value
+        return cls.parse(keys)
+
+
+Config = str | PathLike[str] | Mapping[str, Any] | TableSettings | None

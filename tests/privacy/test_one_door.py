@@ -1,0 +1,124 @@
+"""Fitting stores nothing about real values except what the statistics answered.
+
+A table is fitted and the answers are recorded. Then a second table, of the same build but with no value in
+common, is fitted on those answers. Whatever was stored from the rows themselves would now differ.
+"""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabunite.columns.numbers import NumberColumn
+from tabunite.models.registry import ENCODINGS, ModelSpec
+from tabunite.privacy.policy import SAFE
+from tabunite.privacy.statistics import Statistics
+from tabunite.rules import order
+from tabunite.schema import fitting
+from tabunite.settings import TableSettings
+
+ANSWERS = [name for name, member in vars(Statistics).items() if callable(member) and name[0] != "_"]
+ANSWERS.remove("exact")
+
+
+def orders(twin):
+    rng, rows = np.random.default_rng(0), 600
+    town, kind, mark = rng.integers(0, 12, rows), rng.integers(0, 6, rows), "xy"[twin]
+    net = (rng.uniform(5, 500, rows).round(2) + twin / 1000).round(3)
+    start = pd.Timestamp("2020-01-06") + pd.to_timedelta(rng.integers(0, 600, rows) + 7000 * twin, "D")
+    return pd.DataFrame(
+        {
+            "order": [f"{mark}-{number + 50_000 * twin:06}" for number in rng.permutation(rows)],
+            "comment": [
+                f"The parcel {'only ' * twin}came {days} days late and was wet." for days in range(rows)
+            ],
+            "town": [f"{mark}{each:02}" for each in town],
+            "county": [f"{mark}{each % 4}" for each in town],
+            "kind": [f"{mark}{each}" for each in kind],
+            "box": [f"{mark}{each % 6}" for each in kind + rng.integers(0, 2, rows)],
+            "net": net,
+            "gross": (net * (2 + twin) + 7 + twin).round(3),
+            "band": np.where(net < 200 + 100 * twin, f"{mark} cheap", f"{mark} dear"),
+            "start": start,
+            "end": start + pd.to_timedelta(rng.integers(1, 20, rows) * (1 + twin), "D"),
+            "bytes": 2**60 * (1 + twin) + rng.integers(0, 10**6, rows),
+        }
+    )
+
+
+def modelled(twin):
+    rng = np.random.default_rng(0)
+    amount = np.where(rng.random(600) < 0.3, 0, rng.lognormal(size=600))
+    numbers = pd.DataFrame({"amount": amount, "rooms": rng.integers(1, 5, 600)}) * (1 + twin) + 100.0 * twin
+    return numbers.mask(rng.random((600, 2)) < 0.1).assign(side=pd.Categorical(rng.choice(["a", "b"], 600)))
+
+
+def stored_twice(fit, monkeypatch):
+    """What is stored of the first table, and of the second when it is given the first one's answers."""
+    answers = {name: [] for name in ANSWERS}
+
+    def recording(name):
+        ask = getattr(Statistics, name)
+        return lambda *question, **options: (
+            answers[name].append(ask(*question, **options)) or answers[name][-1]
+        )
+
+    def replaying(name):
+        return lambda *_, **__: answers[name].pop(0)
+
+    stored = []
+    for twin, door in enumerate((recording, replaying)):
+        with monkeypatch.context() as patch:
+            for name in ANSWERS:
+                patch.setattr(Statistics, name, door(name))
+            bundle = fit(twin).to_bundle()
+        stored.append(
+            json.dumps([bundle.meta, {key: array.tolist() for key, array in bundle.arrays.items()}])
+        )
+    return stored
+
+
+def schema_of(twin):
+    return fitting.fit_schema(orders(twin), TableSettings(), SAFE)[0]
+
+
+def test_a_schema_and_its_rules_come_from_the_statistics(monkeypatch):
+    rules = schema_of(0).rules
+    assert {type(rule).__name__ for rule in rules} == {"Formula", "Lookup", "Order", "Combinations"}
+    assert any(getattr(rule, "banded", False) for rule in rules) and schema_of(0).gaps
+    first, second = stored_twice(schema_of, monkeypatch)
+    assert first == second
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_an_encoder_comes_from_the_statistics(encoding, monkeypatch):
+    encoder_class = ModelSpec("", encoding).encoder_class()
+    first, second = stored_twice(
+        lambda twin: encoder_class.fit(modelled(twin), Statistics(SAFE)), monkeypatch
+    )
+    assert first == second
+
+
+def test_a_column_that_reads_its_own_maximum_is_caught(monkeypatch):
+    fit_range = NumberColumn._fit_range
+
+    def leaky(self, values, statistics):
+        return replace(fit_range(self, values, statistics), withheld=int(np.nanmax(values)))
+
+    monkeypatch.setattr(NumberColumn, "_fit_range", leaky)
+    first, second = stored_twice(schema_of, monkeypatch)
+    assert first != second
+
+
+def test_a_rule_that_reads_its_own_range_is_caught(monkeypatch):
+    make_order = order.make_order
+
+    def leaky(names, evidence):
+        gaps = evidence.values[names[1]] - evidence.values[names[0]]
+        return replace(make_order(names, evidence), gap=[gaps.min(), gaps.max()])
+
+    monkeypatch.setattr(order, "make_order", leaky)
+    first, second = stored_twice(schema_of, monkeypatch)
+    assert first != second
