@@ -125,7 +125,7 @@ def where(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]]:
     results = []
     for query, condition in CONDITIONS.items():
         real = adult.query(query).drop(columns=list(condition))
-        if len(real) < model.policy.min_rows:
+        if len(real) < model.policy.least_people:
             continue
         seconds, steered = timed(model.sample, count, seed=0, where=condition)
         resampled = [

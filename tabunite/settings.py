@@ -86,6 +86,7 @@ class TableSettings(Keys):
     """What a table's columns are, and how its file is read."""
 
     columns: _Texts | None = None  # all that the table should have; None: whichever it has
+    person: _Column | None = None  # the column that says whose row it is; None: found, if people recur
     kinds: dict[str, Annotated[str, among("kind", list(Kind))]] = {}
     rules: _Texts = []
     drop: _Texts = []
@@ -98,7 +99,8 @@ class TableSettings(Keys):
 
     @property
     def declared_kinds(self) -> dict[str, str]:
-        return dict.fromkeys(self.public, str(Kind.category)) | self.kinds
+        implied = dict.fromkeys(self.public, str(Kind.category))
+        return implied | ({self.person: str(Kind.identifier)} if self.person else {}) | self.kinds
 
     def check_columns(self, names: Iterable[Any]) -> None:
         """Refuse a table that these settings do not describe."""
@@ -113,11 +115,11 @@ class TableSettings(Keys):
                 f"the table's columns are not those of the settings ({'; '.join(listed)}): "
                 "look at them with `tabunite inspect`, and update `columns`"
             )
-        for key in ("kinds", "drop", "public", "target"):
+        for key in ("kinds", "drop", "public", "target", "person"):
             named = getattr(self, key) or ()
             for name in [named] if isinstance(named, str) else named:
                 if name not in found:
-                    raise unknown_name("target column" if key == "target" else "column", name, found)
+                    raise unknown_name(f"{key} column" if isinstance(named, str) else "column", name, found)
         if self.target in self.drop:
             raise TabUniteError(f"column {self.target!r} cannot be both the target and dropped")
         if found and set(found) <= set(self.drop):

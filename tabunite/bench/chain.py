@@ -93,7 +93,7 @@ def split(dataset: Dataset) -> Step:
         settings={
             "test_share": dataset.test_share,
             "table": dataset.settings_for(
-                "columns", "kinds", "drop", "public", "target", "sheet", "encoding", "day_first"
+                "columns", "person", "kinds", "drop", "public", "target", "sheet", "encoding", "day_first"
             ),
             "train_rows": dataset.train_rows,
         },
@@ -111,7 +111,7 @@ def encoded(trial: Trial) -> Step:
         settings={
             "policy": trial.policy,
             "kinds": dataset.kinds,
-            **dataset.settings_for("rules", "drop", "public"),
+            **dataset.settings_for("person", "rules", "drop", "public"),
         },
         plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
         about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
@@ -180,7 +180,7 @@ def report(trial: Trial) -> Step:
 
 def task(dataset: Dataset) -> dict[str, Any]:
     scored = {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
-    return scored | dataset.settings_for("drop")
+    return scored | dataset.settings_for("person", "drop")
 
 
 def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:

@@ -40,6 +40,7 @@ def add_columns(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("columns")
     add = group.add_argument
     add("--kind", dest="kinds", type=assignment, action="append", metavar="COL=KIND", help=", ".join(Kind))
+    add("--person", metavar="COL", help="says whose row it is (default: found, if people recur)")
     add("--drop", action="append", metavar="COL", help="leave this column out")
     add(
         "--public",

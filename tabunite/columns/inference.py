@@ -124,7 +124,7 @@ def _infer(header: str, plain: pd.Series, original: OriginalDtype, counts: pd.Se
 
 
 def _common_share(counts: pd.Series) -> float:
-    return float(counts[counts >= SAFE.min_rows].sum() / counts.sum())
+    return float(counts[counts >= SAFE.least_people].sum() / counts.sum())
 
 
 def _is_prose(header: str, counts: pd.Series) -> bool:

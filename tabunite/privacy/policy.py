@@ -8,16 +8,16 @@ from tabunite.errors import unknown_name
 @dataclass(frozen=True)
 class Policy:
     name: str
-    min_rows: int  # a value that fewer rows hold is neither stored nor emitted
+    least_people: int  # a value that fewer people hold is neither stored nor emitted
 
     @property
     def is_safe(self) -> bool:
         """Whether rules are found, copies redrawn and rare values withheld."""
-        return self.min_rows > 1
+        return self.least_people > 1
 
 
-SAFE = Policy("safe", min_rows=5)
-PAPER = Policy("paper", min_rows=1)
+SAFE = Policy("safe", least_people=5)
+PAPER = Policy("paper", least_people=1)
 POLICIES = {policy.name: policy for policy in (SAFE, PAPER)}
 
 

@@ -32,7 +32,7 @@ class Statistics:
     @property
     def least(self) -> int:
         """How many people must share a value for it to be told."""
-        return self.policy.min_rows
+        return self.policy.least_people
 
     def exact(self) -> "Statistics":
         """For values that are public, and for checks whose result is not kept."""

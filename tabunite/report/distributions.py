@@ -35,9 +35,9 @@ def distribution(column: AlignedColumn, train: Rows, synthetic: Rows) -> Distrib
     if column.labels is not None:
         return Distribution(_label_bars(column, column.labels, train, synthetic), empty=empty)
     real = np.sort(finite(train[column]))
-    if len(real) < 2 * SAFE.min_rows:
+    if len(real) < 2 * SAFE.least_people:
         return Distribution([], empty=empty)
-    hidden = max(SAFE.min_rows - 1, int(_TAIL * len(real)))
+    hidden = max(SAFE.least_people - 1, int(_TAIL * len(real)))
     low, high = real[hidden], real[-1 - hidden]
     whole = column.kind != "datetime" and bool((real == real.round()).all()) and max(-low, high) < 2**52
     edges = _edges(low, high, whole)
@@ -47,7 +47,7 @@ def distribution(column: AlignedColumn, train: Rows, synthetic: Rows) -> Distrib
     )
     # A copy would show a lone real value through its synthetic twin, so thin bins go on both sides.
     real_shares, synthetic_shares = (
-        np.where(counts >= SAFE.min_rows, counts, 0) / len(rows)
+        np.where(counts >= SAFE.least_people, counts, 0) / len(rows)
         for counts, rows in ((real_counts, train), (synthetic_counts, synthetic))
     )
     bars = [Bar("", *shares) for shares in zip(real_shares, synthetic_shares, strict=True)]
@@ -58,7 +58,7 @@ def _label_bars(column: AlignedColumn, labels: np.ndarray, train: Rows, syntheti
     real, made = label_counts(column, train), label_counts(column, synthetic)
     real[MISSING] = made[MISSING] = 0
     commonest = np.argsort(-real, kind="stable")[:SHOWN_LABELS]
-    shown = commonest[real[commonest] >= SAFE.min_rows]
+    shown = commonest[real[commonest] >= SAFE.least_people]
     bars = [Bar(labels[code], real[code] / len(train), made[code] / len(synthetic)) for code in shown]
     real[shown] = made[shown] = 0
     if real.any() or made.any():

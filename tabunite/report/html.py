@@ -51,5 +51,5 @@ def render_report(evaluation: Evaluation) -> str:
         colour_bar=colour_bar(),
         pairs=sorted(details.get("trend_error", []), key=lambda pair: -pair["shared_bins"])[:RANKED],
         ranked=RANKED,
-        min_rows=SAFE.min_rows,
+        min_rows=SAFE.least_people,
     )

@@ -37,7 +37,7 @@ class CopyGuard:
         # A row with a new id is still a copy, unless the rest is so coarse that real people often share it.
         always_new = any(each.labels == [each.FILLED] and not each.has_missing for each in made_up.values())
         is_coarse = counts[counts > 1].sum() > _MOST_TWINS * len(real)
-        return cls(names, hashes[(counts < schema.policy.min_rows) & ~(always_new & is_coarse)], invented)
+        return cls(names, hashes[(counts < schema.policy.least_people) & ~(always_new & is_coarse)], invented)
 
     def copied(self, values: Values) -> np.ndarray:
         if not len(self.hashes):

@@ -24,6 +24,7 @@ from tabunite.rules.book import RuleBook
 from tabunite.rules.declared import declare_rule
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.finding import find_rules
+from tabunite.schema.person import find_person
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
 
@@ -35,19 +36,19 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
             f"expected a pandas DataFrame, not {type(frame).__name__}: read files with read_table"
         )
     check_size(*frame.shape)
-    if len(frame) < 2 * policy.min_rows:
+    if len(frame) < 2 * policy.least_people:
         raise TabUniteError(
-            f"the table has {len(frame)} row(s), too few to hide any: it needs {2 * policy.min_rows}"
+            f"the table has {len(frame)} row(s), too few to hide any: it needs {2 * policy.least_people}"
         )
     settings.check_columns(frame.columns)
-    statistics, columns, values = Statistics(policy), {}, {}
-    kept = (
-        frame.loc[:, [str(name) not in settings.drop for name in frame.columns]] if settings.drop else frame
-    )
-    kinds = {name: kind for name, kind in settings.declared_kinds.items() if name not in settings.drop}
-    for header, examined in examine(kept, kinds).items():
+    examined_columns = examine(frame, settings.declared_kinds)
+    person = find_person(examined_columns, settings.person) if policy.is_safe else None
+    statistics, columns, values = Statistics(policy, person.numbers(frame) if person else None), {}, {}
+    for header, examined in examined_columns.items():
+        if str(header) in settings.drop:
+            continue
         is_public = str(header) in settings.public and examined.inference.kind in LABEL_KINDS
-        column = _fit_column(header, examined, kept[header], statistics.exact() if is_public else statistics)
+        column = _fit_column(header, examined, frame[header], statistics.exact() if is_public else statistics)
         columns[column.name], values[column.name] = column, column.encode(examined.plain)
     evidence, book = Evidence(values, columns, statistics, settings.public), RuleBook()
     for text in settings.rules:
@@ -59,7 +60,7 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    return Schema(policy, len(frame), columns, book.in_order(), Layout.of(frame)), evidence
+    return Schema(policy, len(frame), columns, book.in_order(), Layout.of(frame), person), evidence
 
 
 def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics: Statistics) -> Column:

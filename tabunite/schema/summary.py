@@ -31,7 +31,7 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
 def warnings(schema: Schema) -> list[str]:
     """What an owner would not expect of the output."""
     emptied = [
-        f"column {name!r} comes out empty: no value of it is shared by {schema.policy.min_rows} rows"
+        f"column {name!r} comes out empty: no value of it is shared by {schema.policy.least_people} rows"
         for name, column in schema.columns.items()
         if isinstance(column, LabelColumn) and column.withheld and not column.labels
     ]

@@ -22,6 +22,7 @@ from tabunite.rules.combinations import Combinations
 from tabunite.rules.formula import Formula
 from tabunite.rules.lookup import Lookup
 from tabunite.rules.order import Order
+from tabunite.schema.person import Person
 
 # What a model file calls each sort of column and rule. A class may be renamed or moved, but its tag stays.
 TAGS: dict[str, type[Any]] = {
@@ -43,6 +44,7 @@ class Schema:
     columns: dict[str, Column]
     rules: list[Rule]
     layout: Layout
+    person: Person | None = None
 
     @property
     def kinds(self) -> dict[Any, Kind]:
@@ -102,7 +104,8 @@ class Schema:
             [{"tag": tag_of[type(part)], **asdict(part)} for part in parts]
             for parts in (self.columns.values(), self.rules)
         )
-        about = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
+        about: dict[str, Any] = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
+        about["person"] = self.person and asdict(self.person)
         return Bundle(about | {"columns": columns, "rules": rules})
 
     @classmethod
@@ -111,5 +114,8 @@ class Schema:
         columns, rules = (
             [revive(TAGS[each["tag"]], each) for each in meta[key]] for key in ("columns", "rules")
         )
+        person = revive(Person, meta["person"]) if meta.get("person") else None
         by_name = {column.name: column for column in columns}
-        return cls(get_policy(meta["policy"]), meta["rows"], by_name, rules, revive(Layout, meta["layout"]))
+        return cls(
+            get_policy(meta["policy"]), meta["rows"], by_name, rules, revive(Layout, meta["layout"]), person
+        )

@@ -105,7 +105,7 @@ def _holders(column: AlignedColumn, tables: Tables) -> list[tuple[np.ndarray, np
 
 def _real_values(column: AlignedColumn, tables: Tables) -> list[np.ndarray]:
     """Values that many rows hold, such as a placeholder or a common first name, point at nobody."""
-    return [(holders > 0) & (holders < SAFE.min_rows) for _, holders in _holders(column, tables)]
+    return [(holders > 0) & (holders < SAFE.least_people) for _, holders in _holders(column, tables)]
 
 
 def _contacts(column: AlignedColumn, codes: np.ndarray, holders: np.ndarray) -> int:
