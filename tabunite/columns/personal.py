@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+import numpy as np
 import pandas as pd
 
 from tabunite.columns.given_names import GIVEN_NAMES
@@ -103,3 +104,14 @@ def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> s
     given = values.str.lower().str.replace(r"^(?:.*, )?(?:(?:dr|mr|mrs|ms|miss|prof)\.? )?", "", regex=True)
     is_known = given.str.split(" ").str[0].isin(GIVEN_NAMES)
     return sort if is_known.mean() >= 0.25 and is_known.sum() >= (3 if are_full_names else 5) else None
+
+
+def holds_personal(texts: pd.Series) -> np.ndarray:
+    """Which texts hold a name, an e-mail address, or a phone or account number, even among other words."""
+    codes, distinct = pd.factorize(texts)
+    cells = pd.Series(distinct, dtype=object).astype(str)
+    patterns = [r"[^@\s]@[^@\s]+\.\w{2,}", _BY_VALUE["phone"][0], _BY_VALUE["account"][0]]
+    found = cells.str.contains("|".join([*patterns, r"\b(?:Dr|Mr|Mrs|Ms|Miss|Prof|Herr|Frau)\.? [A-Z]"]))
+    leading = cells.str.findall(r"\b([A-Z]\w+)(?= [A-Z]\w)")
+    named = [any(word.lower() in GIVEN_NAMES for word in words) for words in leading]
+    return np.append(found.to_numpy(bool) | np.array(named, bool), False)[codes]
