@@ -78,10 +78,12 @@ def _of_pair(names: list[str], evidence: Evidence) -> Combinations | None:
     (first, firsts), (second, seconds) = (evidence.coded[name] for name in names)
     statistics, threshold = evidence.statistics, evidence.threshold
     shape = (len(firsts) + 1, len(seconds) + 1)
-    counts = np.bincount((first + 1) * shape[1] + second + 1, minlength=shape[0] * shape[1]).reshape(shape)[
-        1:, 1:
-    ]
-    rows, empty = int(counts.sum()), counts == 0
+    cells, both = (first + 1) * shape[1] + second + 1, (first >= 0) & (second >= 0)
+    seen, counts = (
+        np.bincount(each, minlength=shape[0] * shape[1]).reshape(shape)[1:, 1:]
+        for each in (cells, cells[evidence.witnesses(both)])
+    )
+    rows, empty = int(counts.sum()), seen == 0
     if not rows or not empty.any():
         return None
     chance = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / rows**2
@@ -96,6 +98,4 @@ def _of_pair(names: list[str], evidence: Evidence) -> Combinations | None:
     )
     never = empty & np.outer(*is_shared) & (rows * chance > log(counts.size) - threshold)
     listed = [[float(firsts[row]), float(seconds[column])] for row, column in np.argwhere(never)]
-    return Combinations(
-        names=names, rows=statistics.fact(listed, (first >= 0) & (second >= 0)) or [], forbidden=True
-    )
+    return Combinations(names=names, rows=statistics.fact(listed, both) or [], forbidden=True)

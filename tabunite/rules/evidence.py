@@ -13,6 +13,7 @@ from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.privacy.statistics import Statistics
+from tabunite.rowhash import hash_rows
 from tabunite.rules.base import Columns, Rule
 
 MOST_COLUMNS = 200  # searched; the pairs grow with the square
@@ -47,6 +48,28 @@ class Evidence:
     def threshold(self) -> float:
         """A rule is found if independent columns would obey it with a log chance below this."""
         return log(_FALSE_ALARM / len(self.names) ** 2)
+
+    def witnesses(self, rows: np.ndarray) -> np.ndarray:
+        """One of the marked rows for each person, since a person's other rows are no new evidence."""
+        people = self.statistics.people
+        if people is None:
+            return rows
+        marked = self._shuffled[rows[self._shuffled]]
+        chosen = np.full(people.max() + 1, -1)
+        chosen[people[marked]] = marked
+        return np.bincount(chosen + 1, minlength=len(rows) + 1)[1:] > 0
+
+    @cached_property
+    def _shuffled(self) -> np.ndarray:
+        """The rows in no order: a person's first row is seldom a typical one."""
+        return np.random.default_rng(0).permutation(len(next(iter(self.values.values()))))
+
+    def unrepeated(self, names: list[str]) -> np.ndarray:
+        """The rows that do not repeat, in these columns, an earlier row of the same person."""
+        people, cells = self.statistics.people, [self.values[name] for name in names]
+        if people is None:
+            return np.ones(len(cells[0]), bool)
+        return ~pd.Index(hash_rows([people.astype(float), *cells])).duplicated()
 
     def statistics_of(self, names: list[str]) -> Statistics:
         return self.statistics.exact() if set(names) <= set(self.public) else self.statistics

@@ -121,7 +121,7 @@ def _candidates(evidence: Evidence) -> Iterator[list[Formula]]:
     }
 
     def is_evident(formula: Formula) -> bool:
-        present = formula.present(values)
+        present = formula.present(values) & evidence.unrepeated(formula.names)
         counts = pd.Series(values[formula.names[-1]][present]).value_counts()
         return (
             counts.iloc[1:].sum() >= len(formula.names) + _SPARE_ROWS

@@ -13,6 +13,7 @@ from tabunite.columns.datetimes import CALENDAR_PARTS, DatetimeColumn, calendar_
 from tabunite.conditions import Where
 from tabunite.rules.base import Columns, Rule, any_row_meets, fill_gaps
 from tabunite.rules.book import RuleBook
+from tabunite.rules.edges import edge_between
 from tabunite.rules.evidence import Evidence
 
 
@@ -111,7 +112,7 @@ def _by_value(evidence: Evidence) -> Iterator[Lookup]:
             may_be_bands = is_number and changes[:, other].sum() < results < min(len(coded[key][1]), 50)
             if may_be_bands and (bands := _bands(pair, evidence)):
                 yield bands
-            elif is_discrete and _log_chance_of_lookup(coded[key][0], coded[pair[1]][0]) < evidence.threshold:
+            elif is_discrete and _follows(coded[key][0], coded[pair[1]][0], evidence):
                 yield make_lookup(pair, evidence)
 
 
@@ -122,53 +123,48 @@ def _by_calendar(evidence: Evidence) -> Iterator[Lookup]:
     for key, part in product(dates, CALENDAR_PARTS):
         codes = pd.factorize(calendar_part(evidence.values[key], part))[0]
         for name in few:
-            if name != key and _log_chance_of_lookup(codes, coded[name][0]) < evidence.threshold:
+            if name != key and _follows(codes, coded[name][0], evidence):
                 yield make_lookup([key, name], evidence, part)
 
 
-def _log_chance_of_lookup(keys: np.ndarray, results: np.ndarray) -> float:
-    """The chance that rows with one key all agree, if results fell at random; certainty if they do not."""
+def _follows(keys: np.ndarray, results: np.ndarray, evidence: Evidence) -> bool:
+    """Whether rows with one key all agree, as they would not if people's results fell at random."""
     both = (keys >= 0) & (results >= 0)
-    keys, results = keys[both], results[both]
-    if not both.any():
-        return 0.0
     one_each = np.zeros(keys.max() + 1, int)
-    one_each[keys] = results
-    if (one_each[keys] != results).any():
-        return 0.0
+    one_each[keys[both]] = results[both]
+    if not both.any() or (one_each[keys[both]] != results[both]).any():
+        return False
+    witnesses = evidence.witnesses(both)
+    keys, results = keys[witnesses], results[witnesses]
     shares, sizes = np.bincount(results) / len(results), np.bincount(keys)
     logs = np.log(shares[shares > 0])
     sizes, groups = np.unique(sizes[sizes > 1], return_counts=True)
-    return float(
-        sum(count * np.logaddexp.reduce(size * logs) for size, count in zip(sizes, groups, strict=True))
-    )
+    chances = (count * np.logaddexp.reduce(size * logs) for size, count in zip(sizes, groups, strict=True))
+    return bool(sum(chances) < evidence.threshold)
 
 
 def _bands(names: list[str], evidence: Evidence) -> Lookup | None:
     keys, results = (evidence.values[name] for name in names)
-    bands = pd.Series(keys).groupby(results).agg(["min", "max", "count"]).dropna().sort_values("min")
+    bands = pd.Series(keys).groupby(results).agg(["min", "max"]).dropna().sort_values("min")
     ends_and_starts = bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:]
     if len(bands) < 2 or np.greater_equal(*ends_and_starts).any():
         return None
-    log_chance = (
-        lgamma(len(bands) + 1) + sum(map(lgamma, bands["count"] + 1)) - lgamma(bands["count"].sum() + 1)
-    )
-    starts = [-1e308, *map(_roundest_between, *ends_and_starts)]
+    counts = pd.Series(results[evidence.witnesses(~np.isnan(keys + results))]).value_counts()
+    log_chance = lgamma(len(counts) + 1) + sum(map(lgamma, counts + 1)) - lgamma(counts.sum() + 1)
+    gaps = zip(*ends_and_starts, strict=True)
+    starts = [-1e308, *(edge_between(end, start, names[0], evidence) for end, start in gaps)]
     shared = [
         evidence.statistics.fact((start, result), (results == result) & ~np.isnan(keys))
         for start, result in zip(starts, bands.index.tolist(), strict=True)
     ]
     kept = list(filter(None, shared))
-    if log_chance >= evidence.threshold or not all(shared[1:-1]) or len(kept) < 2:
+    if (
+        log_chance >= evidence.threshold
+        or not all(shared[1:-1])
+        or len(kept) < 2
+        or min(np.diff(starts)) <= 0
+    ):
         return None
     return Lookup(
         names=names, keys=[start for start, _ in kept], results=[each for _, each in kept], banded=True
     )
-
-
-def _roundest_between(low: float, high: float) -> float:
-    """Where a band starts: people cut at round numbers, and a round number is nobody's value."""
-    for step in (factor * 10.0**power for power in range(12, -10, -1) for factor in (5, 1)):
-        if (edge := round(np.floor(high / step + 1e-9) * step, 10)) >= low:
-            return float(edge if edge > low else np.nextafter(low, np.inf))
-    return float(high)

@@ -107,21 +107,21 @@ def _ordered_pairs(evidence: Evidence) -> Iterator[list[str]]:
                 and scales[at] == scales[other]
                 and number_column(columns, name).high >= number_column(columns, names[other]).low
             ):
-                holds[at, other] = (
-                    _log_chance_of_order(values[name], values[names[other]]) < evidence.threshold
-                )
+                log_chance = _log_chance_of_order(values[name], values[names[other]], evidence)
+                holds[at, other] = log_chance < evidence.threshold
     complete = np.array([not columns[name].has_missing for name in names])
     strictly = holds & ~holds.T
     implied = strictly[:, complete].astype(int) @ strictly[complete].astype(int) > 0
     yield from ([names[low], names[high]] for low, high in np.argwhere(strictly & ~implied))
 
 
-def _log_chance_of_order(low: np.ndarray, high: np.ndarray) -> float:
+def _log_chance_of_order(low: np.ndarray, high: np.ndarray, evidence: Evidence) -> float:
     """The share of all pairings of the two columns in which the order holds; certainty if it does not."""
     if (low > high).any():
         return 0.0
     both = ~np.isnan(low + high)
     side = "right" if (low[both] < high[both]).all() else "left"
+    both = evidence.witnesses(both)
     low, high = np.sort(low[both])[::-1], np.sort(high[both])
     placed = np.arange(len(low))
     partners = len(high) - np.searchsorted(high, low, side) - placed  # type: ignore[call-overload]
