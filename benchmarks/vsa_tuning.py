@@ -52,7 +52,7 @@ def carve(name: str) -> Carved:
     train = load_split(name)[0].sample(frac=1, random_state=0, ignore_index=True)
     fitted, validation = train[len(train) // 8 :].reset_index(drop=True), train[: len(train) // 8]
     schema, evidence = fit_schema(fitted, TableSettings(kinds=get_dataset(name).kinds), PAPER)
-    return Carved(fitted, validation, schema, training_table(schema, evidence.values))
+    return Carved(fitted, validation, schema, training_table(schema, evidence))
 
 
 def autoencoder_loss(name: str, width: int) -> float:

@@ -40,8 +40,8 @@ class Synthesizer:
     the model is the default one at effort `normal` under the `safe` policy, and the seed is 0; `seed=None`
     takes a new one. `settings` override the fields of the model's recipe.
 
-    Until it is saved it remembers which rows were real, and redraws copies of them. A loaded one cannot;
-    `copy_rate` says how often it makes one.
+    Until it is saved or pickled it remembers which rows were real, and redraws copies of them. A loaded one
+    cannot; `copy_rate` says how often it makes one.
     """
 
     def __init__(
@@ -100,6 +100,19 @@ class Synthesizer:
         self._fitted, self._copy_rate = Fitted(encoded.schema, encoded.encoder, generator), None
         self._guard, self.held_out = CopyGuard.of(encoded.schema, frame), held_out
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what a saved model does, and nothing of the real rows."""
+        return vars(self) | {"_copy_rate": self.copy_rate, "_guard": None, "held_out": None}
+
+    def __copy__(self) -> Self:
+        """A copy stays in this process, so it goes on redrawing copies of real rows."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()  # nothing that it holds is ever changed in place
 
     @property
     def _state(self) -> Fitted:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from tabunite.bundle import Arrays
 from tabunite.encoding.base import Encoder
+from tabunite.privacy.people import within_cap
 from tabunite.privacy.policy import Policy
+from tabunite.privacy.statistics import Statistics
 from tabunite.schema.fitting import fit_schema
 from tabunite.schema.modelled import training_table
 from tabunite.schema.table import Schema
@@ -26,6 +28,8 @@ def encode(
     frame: pd.DataFrame, settings: TableSettings, policy: Policy, encoder_class: type[Encoder], seed: int = 0
 ) -> Encoded:
     schema, evidence = fit_schema(frame, settings, policy)
-    table = training_table(schema, evidence.values, seed)
-    encoder = encoder_class.fit(table, evidence.statistics)
-    return Encoded(schema, encoder, encoder.encode(table), evidence.statistics.people)
+    table = training_table(schema, evidence, seed)
+    people = evidence.statistics.people
+    rows = within_cap(people, policy.least_people)
+    encoder = encoder_class.fit(table[rows], Statistics(policy, None if people is None else people[rows]))
+    return Encoded(schema, encoder, encoder.encode(table), people)

@@ -21,7 +21,7 @@ from tabunite.io.writing import check_outputs, check_writable, write_filled, wri
 from tabunite.privacy.policy import get_policy
 from tabunite.schema.config_file import config_text
 from tabunite.schema.fitting import fit_schema
-from tabunite.schema.summary import summarise, warnings
+from tabunite.schema.summary import disclosures, summarise, warnings
 from tabunite.settings import Settings
 from tabunite.synthesizer import Synthesizer
 from tabunite.text.formats import TextFormat
@@ -33,7 +33,7 @@ def synth(arguments: Namespace) -> None:
     check_writable(arguments.output, settings.rows)
     model, frame = _fitted(arguments.input, settings)
     _write_sample(model, arguments.output)
-    _say(*warnings(model.schema))
+    _say(*disclosures(model.schema), *warnings(model.schema))
     if settings.report and model.held_out is not None:
         from tabunite.evaluation import evaluate
         from tabunite.report.html import write_report
@@ -51,7 +51,11 @@ def fit(arguments: Namespace) -> None:
     check_outputs([arguments.input, arguments.config], [arguments.output])
     model, frame = _fitted(arguments.input, settings_of(arguments).model_copy(update={"report": None}))
     model.save(arguments.output)
-    _say(f"wrote {arguments.output}, fitted on {len(frame):,} rows", *warnings(model.schema))
+    _say(
+        f"wrote {arguments.output}, fitted on {len(frame):,} rows",
+        *disclosures(model.schema),
+        *warnings(model.schema),
+    )
     if model.copy_rate is not None:
         advice = "; `synth` redraws those, but `sample` cannot" if model.copy_rate else ""
         _say(f"copy rate: {model.copy_rate:.2%} of its rows equal a rare real row{advice}")
@@ -109,7 +113,7 @@ def inspect(arguments: Namespace) -> None:
     for each in summary["columns"]:
         cells = (each["name"], each["kind"], each["reason"], f"{each['empty']:,}", each["output"])
         listing.add_row(*map(Text, cells))
-    print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns\n")
+    print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns; {summary['person']}\n")
     Console(width=None if sys.stdout.isatty() else 240).print(listing)
     print("\nrules that hold in every row:" if summary["rules"] else "\nno rules found")
     for rule in summary["rules"]:

@@ -38,6 +38,14 @@ class Column(ABC):
     def allows(self, values: np.ndarray) -> np.ndarray:
         """Which values may be emitted."""
 
+    def is_placeholder(self, values: np.ndarray) -> np.ndarray:
+        """Which values stand for any of the rare ones, and so are bound by no list of real ones."""
+        return np.zeros(len(values), bool)
+
+    @abstractmethod
+    def as_shown(self, values: np.ndarray) -> np.ndarray:
+        """Real values as a model that knew them by heart would emit them."""
+
     @abstractmethod
     def to_modelled(self, values: np.ndarray) -> dict[str, Any]:
         """The modelled columns that stand for this one: none, if there is nothing to learn."""

@@ -11,7 +11,7 @@ from tabunite.conditions import Between, Condition, OneOf
 from tabunite.privacy.statistics import Statistics
 
 DAY = 86_400
-CALENDAR_PARTS = ("weekday", "month", "hour", "day")
+CALENDAR_PARTS = ("weekday", "month", "hour", "day", "year")
 _FEW_VALUES = 128  # so few that a model learns each one by itself
 _CHI_SQUARE_6_AT_1E4 = 27.9
 
@@ -22,6 +22,13 @@ def calendar_part(seconds: np.ndarray, part: str) -> np.ndarray:
         return seconds
     moments = pd.DatetimeIndex(np.floor(np.nan_to_num(seconds)).astype(np.int64).view("M8[s]"))
     return np.where(np.isnan(seconds), np.nan, getattr(moments, part))
+
+
+def _month_edges(seconds: np.ndarray, edge: int) -> np.ndarray:
+    middle = (np.nan_to_num(seconds) + 15 * DAY).astype(np.int64).view("M8[s]")
+    return np.where(
+        np.isnan(seconds), np.nan, middle.astype("M8[M]").astype("M8[s]").view(np.int64) + edge * DAY
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +49,9 @@ class DatetimeColumn(NumberColumn):
         if fitted is None or is_duration:
             return fitted
         if is_dated and (present.dt.is_month_start.all() or present.dt.is_month_end.all()):
-            return replace(fitted, month_edge=0 if present.dt.is_month_start.all() else -1)
+            edge = 0 if present.dt.is_month_start.all() else -1
+            low, high = _month_edges(np.array([fitted.low, fitted.high]), edge).tolist()
+            return replace(fitted, month_edge=edge, low=low, high=high)
         seconds = values[~np.isnan(values)]
         if len(pd.unique(seconds)) <= _FEW_VALUES or fitted.precision.step > DAY:
             return fitted
@@ -86,9 +95,7 @@ class DatetimeColumn(NumberColumn):
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         if self.month_edge is not None:
-            middle = (np.nan_to_num(values) + 15 * DAY).astype(np.int64).view("M8[s]")
-            edges = middle.astype("M8[M]").astype("M8[s]").view(np.int64) + self.month_edge * DAY
-            return np.clip(np.where(np.isnan(values), np.nan, edges), self.low, self.high)
+            return np.clip(_month_edges(values, self.month_edge), self.low, self.high)
         return super().snap(values)
 
     def to_modelled(self, values: np.ndarray) -> dict[str, Any]:

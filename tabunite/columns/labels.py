@@ -1,13 +1,14 @@
 """Columns of labels: categories, scales, truth values and constants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
-from tabunite.columns.kinds import SCALES, Kind
+from tabunite.columns.kinds import FAKE_KINDS, SCALES, Kind
+from tabunite.columns.placeholders import placeholders
 from tabunite.conditions import Condition, OneOf
 from tabunite.privacy.statistics import Statistics
 from tabunite.text.formats import MISSING_WORDS
@@ -17,6 +18,7 @@ from tabunite.text.formats import MISSING_WORDS
 class LabelColumn(Column):
     labels: list[str]
     plain_dtype: str = "object"
+    has_placeholder: bool = False  # the last label is no real one, and stands for all that are rare
 
     @classmethod
     def fit(cls, plain: pd.Series, statistics: Statistics, order: list[str] | None, **common: Any) -> Self:
@@ -33,7 +35,30 @@ class LabelColumn(Column):
             kept = set(labels)
             labels = [each for each in order if each in kept]
         withheld = statistics.count(plain.notna().to_numpy()) - int(counts.sum())
-        return cls(labels=labels, plain_dtype=str(plain.dtype), withheld=withheld, **common)
+        column = cls(labels=labels, plain_dtype=str(plain.dtype), withheld=withheld, **common)
+        return (
+            column._with_placeholder(plain, statistics)
+            if labels and withheld and column.kind not in FAKE_KINDS
+            else column
+        )
+
+    def _with_placeholder(self, plain: pd.Series, statistics: Statistics) -> Self:
+        """Unless it would stand for too few people. Where the type can hold none, rare cells are emptied."""
+        real = {_label(each) for each in plain.dropna().unique()}
+        unused = [
+            each
+            for each in placeholders(self.labels, plain.dtype.kind, self.original.dtype)
+            if each not in real
+        ]
+        chosen = statistics.fact(unused[:1], ~self.allows(self.encode(plain)))
+        if chosen is None:
+            return self
+        return replace(
+            self,
+            labels=self.labels + chosen,
+            has_placeholder=bool(chosen),
+            has_missing=self.has_missing or not chosen,
+        )
 
     def encode(self, plain: pd.Series) -> np.ndarray:
         """Labels that are not kept get indices past the end, so that they stay apart from each other."""
@@ -61,12 +86,18 @@ class LabelColumn(Column):
     def allows(self, values: np.ndarray) -> np.ndarray:
         return ~(values >= len(self.labels))
 
+    def as_shown(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.allows(values), values, len(self.labels) - 1 if self.has_placeholder else np.nan)
+
+    def is_placeholder(self, values: np.ndarray) -> np.ndarray:
+        return (values == len(self.labels) - 1) & self.has_placeholder
+
     @property
     def varies(self) -> bool:
         return len(self.labels) + self.has_missing > 1
 
     def to_modelled(self, values: np.ndarray) -> dict[str, Any]:
-        codes = _codes(np.where(self.allows(values), values, np.nan))
+        codes = _codes(self.as_shown(values))
         labels = pd.Categorical.from_codes(
             codes, pd.Index(self.labels, dtype=object), self.kind == Kind.ordered
         )

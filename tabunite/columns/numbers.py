@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
-from tabunite.columns.precision import Precision
 from tabunite.conditions import Between, Condition
+from tabunite.precision import Precision
 from tabunite.privacy.statistics import Statistics
 
 
@@ -38,7 +38,7 @@ class NumberColumn(Column):
         if bounds is None:
             return None
         infinities = [sign for sign in (-1, 1) if statistics.fact(sign, values == sign * np.inf)]
-        precision = Precision(*statistics.precision(values))
+        precision = statistics.precision(values)
         fitted = replace(self, precision=precision, low=bounds[0], high=bounds[1], infinities=infinities)
         return replace(fitted, withheld=statistics.count(~fitted.allows(values)))
 
@@ -64,6 +64,9 @@ class NumberColumn(Column):
         return ~((values < self.low) | (values > self.high)) | np.isin(
             values, np.multiply(self.infinities, np.inf)
         )
+
+    def as_shown(self, values: np.ndarray) -> np.ndarray:
+        return np.where(np.isinf(values) & self.allows(values), values, self.snap(values))
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         return np.clip(self.precision.snap(values), self.low, self.high)

@@ -10,6 +10,7 @@ from tabunite.bundle import Arrays, Bundle
 from tabunite.conditions import Where
 from tabunite.encoding.plain import PlainEncoder
 from tabunite.models.base import Generator
+from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainingLog, TrainOptions
 
 
@@ -45,7 +46,15 @@ class Independent(Real):
     @classmethod
     def train(cls, encoder: PlainEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
         # Sorted column by column, so that what is stored no longer says which cells shared a row.
-        return cls(encoder, np.sort(arrays["cells"], axis=0)), TrainingLog()
+        statistics, cells = (
+            Statistics(options.context.policy, options.context.people),
+            np.sort(arrays["cells"], axis=0),
+        )
+        for at, labels in enumerate(encoder.columns.values()):
+            if labels is None:
+                numbers = statistics.sorted(arrays["cells"][:, at])
+                cells[: len(numbers), at] = numbers
+        return cls(encoder, cells), TrainingLog()
 
     def _draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         return np.column_stack([column[self._order(rows, rng)] for column in self.cells.T])

@@ -11,12 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from tabunite.precision import Precision
 from tabunite.privacy.policy import PAPER, Policy
 from tabunite.rowhash import hash_rows
 
 T = TypeVar("T")
 
-_MOST_DECIMALS = 12
+_BLURRED_OVER = 2  # people further in, among whose values a round end is looked for
+_POOLS_KEPT = 0.9  # pools are widened until this share of them hold enough people
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,7 @@ class Statistics:
 
     def fact(self, fact: T, rows: np.ndarray) -> T | None:
         """Something that each of the marked rows bears out, such as a format, if enough people do."""
-        people = np.count_nonzero(rows) if self.people is None else len(pd.unique(self.people[rows]))
-        return fact if people >= self.least else None
+        return fact if self._people_in(rows) >= self.least else None
 
     def counts(self, column: Any, times: int = 1) -> pd.Series:
         """The rows that hold each value, in rising order of the values that `times` enough people share."""
@@ -65,54 +66,103 @@ class Statistics:
         return cells[first[shared]], np.bincount(codes + 1)[1:][shared]
 
     def range(self, column: np.ndarray) -> tuple[float, float] | None:
-        """Ends that enough people reach, or None if there are too few to have any."""
-        finite = column[np.isfinite(column)]
-        if len(finite) < self.least:
+        """Ends that enough people reach, or None if too few have a value. Neither is a rare real value."""
+        lows, highs = self._outermost(column)
+        if len(lows) < self.least:
             return None
-        low, high = np.partition(finite, [self.least - 1, -self.least])[[self.least - 1, -self.least]]
-        return (float(low), float(high)) if low <= high else None
+        low, high = lows[self.least - 1], highs[self.least - 1]
+        if low >= high:
+            return (
+                (float(low), float(high))
+                if self._people_in(column == low) >= self.least and low == high
+                else None
+            )
+        ends = (
+            self._end(column, low, min(lows[-1], high), -1),
+            self._end(column, high, max(highs[-1], low), 1),
+        )
+        return min(ends), max(ends)
 
-    def precision(self, column: np.ndarray) -> tuple[int | None, int, int]:
-        """The decimals, and the stride and offset in units of the last one, that all values keep to."""
-        finite = column[np.isfinite(column)]
-        for decimals in range(_MOST_DECIMALS + 1 if len(finite) else 0):
-            if np.abs(finite).max() * 10**decimals > 2**52:
-                break
-            if all((np.round(part, decimals) == part).all() for part in (finite[:100], finite)):
-                units = np.rint(finite * 10**decimals).astype(np.int64)
-                stride = int(np.gcd.reduce(units - units[0])) or 1
-                return decimals, stride, int(units[0] % stride)
-        return None, 1, 0
+    def precision(self, column: np.ndarray) -> Precision:
+        """Without the extremes and other lone values, of which a stride or an offset could be a copy."""
+        lows, highs = self._outermost(column)
+        if len(lows) < self.least:
+            return Precision()
+        counted = (column >= lows[self.least - 1]) & (column <= highs[self.least - 1])
+        rare = counted & ~self.is_shared(column)
+        return Precision.of(column[counted & ~rare if self._people_in(rare) < self.least else counted])
 
     def quantile_knots(self, column: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The quantile function near these levels, as the levels and values of a broken line.
 
-        It is flat across a shared value. Each other knot is the mean of enough people's values.
+        It is flat across a shared value. Each other knot is the mean of a pool of enough people's values.
         """
-        ordered = np.sort(column[~np.isnan(column)])
-        rows = len(ordered)
+        order = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
+        ordered = column[order]
         distinct, starts, counts = np.unique(ordered, return_index=True, return_counts=True)
-        shared = counts >= max(self.least, 2)
-        window = min(self.least, rows)
-        groups = np.unique(np.minimum(levels * rows // window, rows // window - 1).astype(int))
-        members = groups[:, None] * window + np.arange(window)
-        members = members[~np.repeat(shared, counts)[members].any(axis=1)]
-        ranks = np.r_[starts[shared], (starts + counts)[shared], members.mean(axis=1) + 0.5]
-        means = ordered[members].mean(axis=1).clip(ordered[members[:, 0]], ordered[members[:, -1]])
+        shared = self.is_shared(column)[order[starts]] & (counts > 1)
+        pools = self._pools(order, levels)
+        pools = pools[~np.repeat(shared, counts)[pools].any(axis=1)]
+        if not len(pools) and not shared.any():
+            pools = np.arange(len(order))[None]
+        ranks = np.r_[starts[shared], (starts + counts)[shared], pools.mean(axis=1) + 0.5]
+        means = ordered[pools].mean(axis=1).clip(ordered[pools[:, 0]], ordered[pools[:, -1]])
         knots = np.r_[distinct[shared], distinct[shared], means]
-        order = np.lexsort((ranks, knots))
-        return ranks[order] / rows, knots[order]
+        rising = np.lexsort((ranks, knots))
+        return ranks[rising] / len(order), knots[rising]
 
     def sorted(self, column: np.ndarray) -> np.ndarray:
-        """The filled cells in rising order, with the outermost pooled."""
-        ordered = np.sort(column[~np.isnan(column)])
-        if len(ordered):
-            low, high = (
-                float(end[0] + (end - end[0]).mean())
-                for end in (ordered[: self.least], ordered[-self.least :])
-            )
-            ordered = ordered.clip(low, high)
-        return ordered
+        """The filled cells in rising order. Those that are not shared are read off the quantile function."""
+        rows = np.count_nonzero(~np.isnan(column))
+        if self.least == 1 or not rows:
+            return np.sort(column)[:rows]
+        levels = (np.arange(rows) + 0.5) / rows
+        return np.interp(levels, *self.quantile_knots(column, levels))
+
+    def _outermost(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The few lowest and the few highest finite values, outermost first, and one of each person's."""
+        finite, few = np.isfinite(column), self.least + _BLURRED_OVER
+        lows = highs = pd.Series(column[finite])
+        if self.people is not None:
+            by_person = lows.groupby(self.people[finite], sort=False)
+            lows, highs = by_person.min(), by_person.max()
+        return lows.nsmallest(few).to_numpy(), highs.nlargest(few).to_numpy()
+
+    def _end(self, column: np.ndarray, reached: float, further_in: float, sign: int) -> float:
+        """The last value that enough people reach if they share it, or else a round number just inside."""
+        if self._people_in(column == reached) >= self.least:
+            return float(reached)
+        neighbour = sign * float(
+            (sign * column)[np.isfinite(column) & (sign * column < sign * reached)].max()
+        )
+        width, precision = max(abs(reached - neighbour), abs(reached - further_in)), self.precision(column)
+        for step in 10.0 ** (np.ceil(np.log10(width)) - np.arange(4)):
+            end = float(precision.snap(np.array(sign * np.floor(sign * reached / step) * step)))
+            if 0 < sign * (reached - end) < width and not (column == end).any():
+                return end
+        # Every number here is somebody's, so none of them stands out.
+        return neighbour if self._people_in(column == neighbour) >= self.least else float(reached)
+
+    def _pools(self, order: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Stretches of ranks near these levels, one a row, that do not overlap and hold enough people."""
+        rows, width = len(order), min(self.least, len(order))
+        while True:
+            numbers = np.unique(np.minimum(levels * rows // width, rows // width - 1).astype(int))
+            pools = numbers[:, None] * width + np.arange(width)
+            if self.people is None:
+                return pools
+            people = 1 + np.count_nonzero(np.diff(np.sort(self.people[order[pools]])), axis=1)
+            if np.mean(people >= self.least) >= _POOLS_KEPT or width == rows:
+                return pools[people >= self.least]
+            width = min(width * 3 // 2 + 1, rows)
+
+    def _people_in(self, rows: np.ndarray) -> int:
+        return int(np.count_nonzero(rows)) if self.people is None else len(pd.unique(self.people[rows]))
+
+    def is_shared(self, column: np.ndarray) -> np.ndarray:
+        """For each row, whether enough people hold its value. It is for choosing rows, and never stored."""
+        codes, values = pd.factorize(column)
+        return np.append(self._holders(codes, len(values)) >= self.least, False)[codes]
 
     def _holders(self, codes: np.ndarray, size: int) -> np.ndarray:
         """How many people hold each code. An empty cell has the code -1."""

@@ -30,7 +30,8 @@ class Combinations(Rule):
         listed = np.isin(
             hash_rows([values[name] for name in self.names]), hash_rows(list(np.array(self.rows).T))
         )
-        return (listed == self.forbidden) & self.present(values)
+        is_rare = np.any([columns[name].is_placeholder(values[name]) for name in self.names], axis=0)
+        return (listed == self.forbidden) & self.present(values) & ~is_rare
 
     def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
         broken = self.broken(values, columns)

@@ -71,5 +71,5 @@ def _listed_rule(text: str, names: list[str], evidence: Evidence, is_lookup: boo
     if not is_lookup and (listed := make_combinations(names, evidence)).rows:
         return listed
     raise TabUniteError(
-        f"rule {text!r} cannot be kept: no combination is held by {evidence.statistics.least} rows or more"
+        f"rule {text!r} cannot be kept: no combination is held by {evidence.statistics.least} people or more"
     )

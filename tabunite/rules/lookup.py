@@ -42,14 +42,19 @@ class Lookup(Rule):
         return np.append(self.results, np.nan)[at]
 
     def broken(self, values: Values, columns: Columns) -> np.ndarray:
-        return (self.expected(values[self.names[0]]) != values[self.names[1]]) & self.present(values)
+        return (self.expected(values[self.names[0]]) != values[self.names[1]]) & self._is_bound(
+            values, columns
+        )
+
+    def _is_bound(self, values: Values, columns: Columns) -> np.ndarray:
+        return self.present(values) & ~columns[self.names[0]].is_placeholder(values[self.names[0]])
 
     def apply(self, values: Values, columns: Columns) -> None:
         expected, result = self.expected(values[self.names[0]]), values[self.names[1]]
         values[self.names[1]] = np.where(np.isnan(expected + result), result, expected)
 
     def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
-        unknown = np.isnan(self.expected(values[self.names[0]])) & self.present(values)
+        unknown = np.isnan(self.expected(values[self.names[0]])) & self._is_bound(values, columns)
         if self.is_plain:
             values[self.names[0]][unknown] = rng.choice(self.keys, unknown.sum())
         self.apply(values, columns)
@@ -88,7 +93,7 @@ def make_lookup(names: list[str], evidence: Evidence, part: str = "") -> Lookup:
 
 
 def find_lookups(evidence: Evidence, book: RuleBook) -> None:
-    for lookup in (*_by_value(evidence), *_by_calendar(evidence)):
+    for lookup in (*_by_calendar(evidence), *_by_value(evidence)):  # a year is exact, and a band is not
         if len(lookup.keys) > 1 and not evidence.bars_a_public_label(lookup):
             book.add(lookup)
 

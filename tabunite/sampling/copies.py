@@ -1,87 +1,107 @@
-"""Telling generated rows that copy a real one, and replacing them without bending the table."""
+"""Telling generated rows that copy a real one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Values
-from tabunite.columns.labels import LabelColumn
 from tabunite.fakes.column import FakeColumn
+from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
 from tabunite.schema.table import Schema
 
-_MOST_TWINS = 0.1
+_TELLING = 0.1  # a part of a row points to its person if fewer people than this would share it by chance
+_MOST_PATTERNS = 16
 
 
 @dataclass(frozen=True)
 class CopyGuard:
-    """Hashes of the real rows that too few share. It lives in memory only, and is never saved."""
+    """Hashes of the real rows, and of telling parts of them, that too few people share.
 
-    names: list[str]
-    hashes: np.ndarray
+    It lives in memory only, and is never saved or pickled. Made-up columns play no part: a row is no less a
+    copy for having a new id.
+    """
+
+    guarded: list[tuple[list[str], np.ndarray]]  # columns, and sorted hashes of the real rows in those
     invented: dict[str, pd.Series]
 
     @classmethod
     def of(cls, schema: Schema, real: pd.DataFrame) -> Self | None:
         if not schema.policy.is_safe:
             return None
-        values = schema.values_of(real)
-        made_up = {name: each for name, each in schema.columns.items() if isinstance(each, FakeColumn)}
-        names = [name for name in schema.columns if name not in made_up]
+        made_up = [name for name, column in schema.columns.items() if isinstance(column, FakeColumn)]
         invented = {str(name): column.copy() for name, column in real.items() if str(name) in made_up}
-        if not names:
-            return cls(names, np.array([], np.uint64), invented)
-        hashes, counts = np.unique(hash_rows([values[name] for name in names]), return_counts=True)
-        # A row with a new id is still a copy, unless the rest is so coarse that real people often share it.
-        always_new = any(each.labels == [each.FILLED] and not each.has_missing for each in made_up.values())
-        is_coarse = counts[counts > 1].sum() > _MOST_TWINS * len(real)
-        return cls(names, hashes[(counts < schema.policy.least_people) & ~(always_new & is_coarse)], invented)
+        statistics = Statistics(schema.policy, schema.person.numbers(real) if schema.person else None)
+        values = {name: cells for name, cells in schema.values_of(real).items() if name not in made_up}
+        shown = {name: schema.columns[name].as_shown(cells) for name, cells in values.items()}
+        names = [name for name, cells in shown.items() if len(pd.unique(cells)) > 1]
+        if len(names) < 2:  # one value alone is no row, and the schema has seen to it
+            return cls([], invented)
+
+        def rare_hashes(part: list[str], rows: np.ndarray | bool) -> tuple[list[str], np.ndarray]:
+            hashes = hash_rows([shown[name] for name in part])
+            return part, np.unique(hashes[rows & ~statistics.is_shared(hashes)])
+
+        withheld = {name: ~schema.columns[name].allows(values[name]) for name in names}
+        parts = [*_without_withheld_cells(withheld), *_fixed_for_a_person(shown, names, statistics.people)]
+        telling = _Telling({name: shown[name] for name in names}, statistics.people)
+        guarded = [rare_hashes(part, rows & telling(part)) for part, rows in parts if len(part) > 1]
+        return cls([rare_hashes(names, True), *guarded], invented)
 
     def copied(self, values: Values) -> np.ndarray:
-        if not len(self.hashes):
-            return np.zeros(len(next(iter(values.values()))), bool)
-        hashes = hash_rows([values[name] for name in self.names])
-        return self.hashes[np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)] == hashes
+        copied = np.zeros(len(next(iter(values.values()))), bool)
+        for names, real in self.guarded:
+            if len(real):
+                hashes = hash_rows([values[name] for name in names])
+                copied |= real[np.minimum(np.searchsorted(real, hashes), len(real) - 1)] == hashes
+        return copied
 
 
-def match_replacements(schema: Schema, copies: Values, spares: Values) -> np.ndarray:
-    """For each copy, a spare row that shares as many of its coarse traits as can be had.
+def _without_withheld_cells(withheld: dict[str, np.ndarray]) -> Iterator[tuple[list[str], np.ndarray]]:
+    """The rest of a row with a clipped number or a rare label is a copy, whatever stands in that cell.
 
-    Rows that coincide with real ones by chance are not a random part of the table: rows with a debt
-    of zero do so far more often than others. Any spare row in their place would shrink that share.
+    Gives the columns that remain, and the rows for which they do. The rarest patterns are taken as one.
     """
-    count = len(next(iter(copies.values())))
-    traits = sorted(
-        _traits(schema, {name: np.concatenate([copies[name], spares[name]]) for name in copies}, count),
-        key=np.max,
-    )[:12]
-    chosen, free = np.full(count, -1), np.ones(len(next(iter(spares.values()))), bool)
-    for depth in range(len(traits), -1, -1):
-        keys = hash_rows([np.zeros(count + len(free)), *traits[:depth]])
-        sides = []
-        for rows, side in ((np.flatnonzero(chosen < 0), keys[:count]), (np.flatnonzero(free), keys[count:])):
-            waiting = pd.DataFrame({"key": side[rows], "row": rows})
-            sides.append(waiting.assign(turn=waiting.groupby("key").cumcount()))
-        pairs = sides[0].merge(sides[1], on=["key", "turn"])
-        chosen[pairs["row_x"].to_numpy()], free[pairs["row_y"].to_numpy()] = pairs["row_y"], False
-    return chosen
+    names, cells = np.array(list(withheld), object), np.column_stack(list(withheld.values()))
+    rows = np.flatnonzero(cells.any(axis=1))
+    patterns, which, counts = np.unique(cells[rows], axis=0, return_inverse=True, return_counts=True)
+    ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _MOST_PATTERNS)
+    for rank in np.unique(ranks):
+        marked = np.zeros(len(cells), bool)
+        marked[rows[ranks[which] == rank]] = True
+        yield list(names[~patterns[ranks == rank].any(axis=0)]), marked
 
 
-def _traits(schema: Schema, values: Values, copies: int) -> list[np.ndarray]:
-    traits = []
-    for name, column in schema.columns.items():
-        cells = np.nan_to_num(values[name], nan=-1e300)
-        if isinstance(column, LabelColumn):
-            traits.append(pd.factorize(cells)[0].astype(float))
-            continue
-        shares = pd.Series(cells[:copies]).value_counts(normalize=True)
-        if shares.iloc[0] >= 0.2:
-            traits.append((cells == shares.index[0]).astype(float))
-        traits.append(
-            np.searchsorted(np.quantile(cells, np.linspace(0, 1, 9)[1:-1], method="lower"), cells).astype(
-                float
-            )
-        )
-    return [each for each in traits if np.ptp(each)]
+def _fixed_for_a_person(
+    values: Values, names: list[str], people: np.ndarray | None
+) -> Iterator[tuple[list[str], bool]]:
+    """What stays the same from one of a person's rows to the next describes the person in any row."""
+    if people is not None:
+        first = pd.Series(np.arange(len(people))).groupby(people).transform("first").to_numpy()
+        later = np.flatnonzero(first != np.arange(len(people)))
+        cells = {name: np.nan_to_num(values[name], nan=np.inf) for name in names if len(later)}
+        yield [name for name, each in cells.items() if np.mean(each[later] == each[first[later]]) > 0.9], True
+
+
+class _Telling:
+    """For each real row, whether these of its cells would hardly meet in anyone else by chance."""
+
+    def __init__(self, values: Values, people: np.ndarray | None) -> None:
+        self._values = values
+        self._people = len(next(iter(values.values()))) if people is None else int(people.max()) + 1
+
+    def __call__(self, names: list[str]) -> np.ndarray:
+        others = [self._log_shares(name) for name in self._values if name not in names]
+        return self._of_whole_rows - np.sum(others, axis=0) < np.log(_TELLING / self._people)
+
+    @cached_property
+    def _of_whole_rows(self) -> np.ndarray:
+        return sum(map(self._log_shares, self._values), np.zeros(1))
+
+    def _log_shares(self, name: str) -> np.ndarray:
+        codes = pd.factorize(self._values[name], use_na_sentinel=False)[0]
+        return np.log(np.bincount(codes) / len(codes))[codes]

@@ -18,8 +18,9 @@ from tabunite.fakes.column import FakeColumn
 from tabunite.fakes.values import FakeValues
 from tabunite.models.base import Generator
 from tabunite.rules.base import meets
-from tabunite.sampling.copies import CopyGuard, match_replacements
+from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.finish import is_valid, render, repair
+from tabunite.sampling.replacements import match_replacements
 from tabunite.sampling.where import UserWhere, resolve, steering
 from tabunite.schema.table import Schema
 
@@ -79,7 +80,7 @@ def condition_groups(schema: Schema, where: UserWhere | None, balance: Any) -> l
         raise unknown_name("column", balance, schema.columns)
     column = schema.columns[str(balance)]
     if isinstance(column, LabelColumn) and not isinstance(column, FakeColumn) and column.labels:
-        classes = np.arange(len(column.labels), dtype=float)
+        classes = np.arange(len(column.labels) - column.has_placeholder, dtype=float)
     elif isinstance(column, NumberColumn) and column.kind == Kind.boolean:
         classes = np.unique([column.low, column.high])
     else:

@@ -161,7 +161,8 @@ def _range(column: Column, text_format: TextFormat, wanted: _Range) -> Condition
     if not isinstance(column, LabelColumn):
         return between
     ranks = np.array(column.labels, float) if is_numbered else np.arange(len(column.labels))
-    return OneOf(frozenset(np.flatnonzero(meets(ranks, between)).astype(float).tolist()))
+    inside = np.flatnonzero(meets(ranks, between)).astype(float)
+    return OneOf(frozenset(inside[~column.is_placeholder(inside)].tolist()))
 
 
 def _parsed(text_format: TextFormat, text: str) -> Any:

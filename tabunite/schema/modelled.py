@@ -5,14 +5,16 @@ import pandas as pd
 
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
+from tabunite.fakes.column import FakeColumn
 from tabunite.rules.base import pick_donors
+from tabunite.rules.evidence import Evidence
 from tabunite.rules.lookup import Lookup
 from tabunite.schema.table import Schema
 
 
-def training_table(schema: Schema, values: Values, seed: int = 0) -> pd.DataFrame:
-    rng, values = np.random.default_rng(seed), dict(values)
-    _replace_rare_labels(schema, values, rng)
+def training_table(schema: Schema, evidence: Evidence, seed: int = 0) -> pd.DataFrame:
+    rng, values = np.random.default_rng(seed), dict(evidence.values)
+    _hide_lone_labels(schema, evidence, values, rng)
     table = schema.to_modelled(values)
     for name, column in table.items():
         # A helper column is given a value where its own column is empty, so that it never decides emptiness.
@@ -24,17 +26,19 @@ def training_table(schema: Schema, values: Values, seed: int = 0) -> pd.DataFram
     return table
 
 
-def _replace_rare_labels(schema: Schema, values: Values, rng: np.random.Generator) -> None:
-    """Each takes a common label of its column: a rare city, that of another city in its state."""
+def _hide_lone_labels(schema: Schema, evidence: Evidence, values: Values, rng: np.random.Generator) -> None:
+    """Where a column's rare labels are under 5 people's all together, a placeholder would mark those people.
+
+    So their few rows take a common label: a rare city, that of another city in its state.
+    """
     lookups = [rule for rule in schema.rules if isinstance(rule, Lookup)]
     for name, column in schema.columns.items():
         rare = ~column.allows(values[name])
-        if not isinstance(column, LabelColumn) or not rare.any():
+        if not (isinstance(column, LabelColumn) and column.labels and rare.any()):
+            continue
+        if evidence.statistics.fact(True, rare) and not isinstance(column, FakeColumn):
             continue
         values[name] = values[name].copy()
-        if not column.labels:
-            values[name][rare] = np.nan
-            continue
         followers = [values[rule.names[1]] for rule in lookups if rule.names[0] == name]
         groups = np.nan_to_num(followers[-1], nan=-np.inf) if followers else np.zeros(schema.rows)
         values[name][rare] = values[name][pick_donors(groups, rare, ~rare & ~np.isnan(values[name]), rng)]

@@ -12,6 +12,8 @@ from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.schema.table import Schema
 
+_MOST_NAMED = 6
+
 
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
     columns = [
@@ -25,13 +27,42 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
         for name, column in schema.columns.items()
     ]
     rules = [{"rule": rule.describe(), "declared": rule.declared} for rule in schema.rules]
-    return {"rows": schema.rows, "columns": columns, "rules": rules, "warnings": warnings(schema)}
+    return {
+        "rows": schema.rows,
+        "person": who_counts(schema),
+        "columns": columns,
+        "rules": rules,
+        "warnings": warnings(schema),
+    }
+
+
+def who_counts(schema: Schema) -> str:
+    if schema.person is None:
+        return "each row counts as another person"
+    columns = schema.person.columns
+    alike = (
+        f"all {len(columns)} of their columns"
+        if len(columns) > _MOST_NAMED
+        else ", ".join(map(repr, columns))
+    )
+    return f"rows that agree in {alike} count as one person ({schema.person.reason})"
+
+
+def disclosures(schema: Schema) -> list[str]:
+    """What the owner of a real table should know before sharing what was made from it."""
+    released = [
+        repr(name)
+        for name, column in schema.columns.items()
+        if type(column) is LabelColumn and column.plain_dtype == "object" and column.labels
+    ]
+    lines = [who_counts(schema)] if schema.person else []
+    return [*lines, f"real labels are released from: {', '.join(released)}"] if released else lines
 
 
 def warnings(schema: Schema) -> list[str]:
     """What an owner would not expect of the output."""
     emptied = [
-        f"column {name!r} comes out empty: no value of it is shared by {schema.policy.least_people} rows"
+        f"column {name!r} comes out empty: no value of it is shared by {schema.policy.least_people} people"
         for name, column in schema.columns.items()
         if isinstance(column, LabelColumn) and column.withheld and not column.labels
     ]
@@ -55,5 +86,6 @@ def _output(column: Column) -> str:
         )
         return f"{low} to {high}" + (f"; {column.withheld:,} extreme(s) cut off" if column.withheld else "")
     assert isinstance(column, LabelColumn)
-    kept = f"{len(column.labels):,} label(s)" if column.labels else "empty"
-    return kept + (f"; rare ones in {column.withheld:,} row(s) withheld" if column.withheld else "")
+    kept = f"{len(column.labels) - column.has_placeholder:,} label(s)" if column.labels else "empty"
+    fate = f"become {column.labels[-1]}" if column.has_placeholder else "withheld"
+    return kept + (f"; rare ones in {column.withheld:,} row(s) {fate}" if column.withheld else "")

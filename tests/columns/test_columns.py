@@ -164,7 +164,8 @@ def test_nothing_rare_or_personal_is_saved_or_emitted(members, tmp_path):
     ):
         for secret in ("zeppelin", "ixtli", "quarn", "secret", "987654", members["phone"][0]):
             assert secret not in text.lower()
-    assert fake["fee"].max() == members["fee"].nlargest(5).iloc[-1]
+    seventh, _, fifth = members["fee"].nlargest(7).iloc[:3:-1]
+    assert seventh < fake["fee"].max() < fifth and fake["fee"].max() not in set(members["fee"])
     assert not set(fake["phone"]) & set(members["phone"])
     assert fake["phone"].str.fullmatch(r"\+44 7700 \d{6}").all()
     assert fake["notes"].isna().mean() == pytest.approx(0.5, abs=0.05)

@@ -20,7 +20,7 @@ from tabunite.schema import fitting
 from tabunite.settings import TableSettings
 
 ANSWERS = [name for name, member in vars(Statistics).items() if callable(member) and name[0] != "_"]
-ANSWERS.remove("exact")
+ANSWERS = [name for name in ANSWERS if name not in ("exact", "is_shared")]
 
 
 def orders(twin):
@@ -61,9 +61,16 @@ def stored_twice(fit, monkeypatch):
 
     def recording(name):
         ask = getattr(Statistics, name)
-        return lambda *question, **options: (
-            answers[name].append(ask(*question, **options)) or answers[name][-1]
-        )
+
+        def answer(*question, **options):
+            before = {each: len(given) for each, given in answers.items()}
+            found = ask(*question, **options)
+            for each, given in answers.items():  # what it asked of itself on the way
+                del given[before[each] :]
+            answers[name].append(found)
+            return found
+
+        return answer
 
     def replaying(name):
         return lambda *_, **__: answers[name].pop(0)

@@ -1,8 +1,11 @@
 """The precision of a numeric column."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+
+_MOST_DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,18 @@ class Precision:
     decimals: int | None = None  # None: as many as a float holds
     stride: int = 1
     offset: int = 0
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> Self:
+        """The coarsest that all these finite numbers keep to."""
+        for decimals in range(_MOST_DECIMALS + 1 if len(numbers) else 0):
+            if np.abs(numbers).max() * 10**decimals > 2**52:
+                break
+            if all((np.round(part, decimals) == part).all() for part in (numbers[:100], numbers)):
+                units = np.rint(numbers * 10**decimals).astype(np.int64)
+                stride = int(np.gcd.reduce(units - units[0])) or 1
+                return cls(decimals, stride, int(units[0] % stride))
+        return cls()
 
     @property
     def step(self) -> float:
