@@ -19,7 +19,7 @@ from tabunite import Synthesizer
 from tabunite.encoding import states
 from tabunite.encoding.curve import QuantileCurve
 from tabunite.metrics.scoring import score
-from tabunite.models.default.network import Network, Posterior
+from tabunite.models.stateflow.network import Network, Posterior
 
 _forward, _levels_of = Network.forward, QuantileCurve.levels_of
 

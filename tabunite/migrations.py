@@ -36,7 +36,10 @@ def migrated(model: Bundle, path: Path) -> Iterator[Bundle]:
 
 
 def _from_format_1(model: Bundle) -> Bundle:
-    """It called the schema a plan, and named columns and rules by their Python classes."""
+    """It called the schema a plan, and named columns and rules by their Python classes.
+
+    Its default model is now called `stateflow`.
+    """
     for name, array in model.arrays.items():
         if array.dtype != float and (
             name.startswith(("encoder/", "generator/marginals/")) or name == "generator/cells"
@@ -52,7 +55,9 @@ def _from_format_1(model: Bundle) -> Bundle:
         "rules": list(map(_tagged, plan["rules"])),
         "layout": _renamed(plan["layout"], spellings="text_formats"),
     }
-    return Bundle(_renamed(model.meta | {"plan": schema}, plan="schema"), model.arrays)
+    about = model.meta["about"]
+    about = about | {"model": "stateflow"} if about["model"] == "tabunite" else about
+    return Bundle(_renamed(model.meta | {"plan": schema, "about": about}, plan="schema"), model.arrays)
 
 
 def _tagged(state: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,10 @@ def test_a_released_model_still_draws_its_table(name):
     assert means["items"].tolist() == pytest.approx([2, 4, 6], abs=0.7)
 
 
+def test_the_default_model_of_format_1_is_the_state_flow():
+    assert Synthesizer.load(RELEASED / "format-1-tabunite.tabunite").model == "stateflow"
+
+
 def test_every_column_and_rule_of_format_1_gives_the_bytes_that_it_gave(tmp_path):
     """The CSV file is what 0.2.0 wrote for this seed."""
     Synthesizer.load(RELEASED / "format-1-rules.tabunite").save(tmp_path / "format-2")

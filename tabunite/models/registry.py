@@ -40,7 +40,8 @@ class ModelSpec:
 
 DEFAULT_MODEL = "tabunite"
 MODELS = {
-    "tabunite": ModelSpec("tabunite.models.default.model:StateFlow", "states"),
+    "tabunite": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
+    "stateflow": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
     "i2bflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "bits"),
     "dicflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary"),
     "dicflow-nd": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary_nd"),

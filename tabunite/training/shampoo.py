@@ -3,6 +3,7 @@
 The momentum M of a matrix is whitened on both sides, L^-1/2 M R^-1/2, where L and R average the gradient's
 row and column products, each taken after whitening the other side. Like Muon, this moves every direction
 at a like speed. It costs two products a step where Muon takes fifteen, because the roots can be reused.
+A weight of three dimensions is a stack of matrices, each with roots of its own.
 """
 
 from collections.abc import Iterable
@@ -20,29 +21,35 @@ _LONGEST_REUSE = 160
 
 
 class _Side:
-    """One side's second moment and its inverse root; a vector stands for a diagonal matrix."""
+    """One side's second moment and its inverse root; a column stands for a diagonal matrix."""
 
-    def __init__(self, size: int, device: torch.device, dtype: torch.dtype) -> None:
-        ones = torch.ones(size, device=device, dtype=dtype)
-        self.root = ones if size > _LONGEST_SIDE else ones.diag()
+    def __init__(self, stack: torch.Size, size: int, device: torch.device, dtype: torch.dtype) -> None:
+        self._is_diagonal = size > _LONGEST_SIDE
+        root = torch.ones(size, 1) if self._is_diagonal else torch.eye(size)
+        self.root = root.to(device, dtype).repeat(*stack, 1, 1)
         self.moment = torch.zeros_like(self.root, dtype=torch.float32)
 
     def whiten(self, matrix: Tensor) -> Tensor:
-        return self.root @ matrix if self.root.ndim == 2 else self.root[:, None] * matrix
+        return self.root * matrix if self._is_diagonal else self.root @ matrix
 
     def observe(self, matrix: Tensor) -> None:
-        product = matrix @ matrix.T if self.root.ndim == 2 else matrix.square().sum(1)
+        product = matrix.square().sum(-1, keepdim=True) if self._is_diagonal else matrix @ matrix.mT
         self.moment.lerp_(product.float(), 0.05)
 
     def refresh(self) -> None:
         moment = self.moment.nan_to_num(0, 0, 0)  # the training loop reports a diverged run
-        if moment.ndim == 1:
-            self.root.copy_((moment / (moment.mean() + 1e-30) + _DAMPING).rsqrt())
+        if self._is_diagonal:
+            self.root.copy_((moment / (moment.mean(-2, keepdim=True) + 1e-30) + _DAMPING).rsqrt())
             return
-        moment /= moment.diagonal().mean() + 1e-30
-        moment.diagonal().add_(_DAMPING)
+        diagonal = moment.diagonal(dim1=-2, dim2=-1)
+        moment /= diagonal.mean(-1)[..., None, None] + 1e-30
+        diagonal.add_(_DAMPING)
         values, vectors = torch.linalg.eigh(moment)
-        self.root.copy_((vectors * values.clamp(min=_DAMPING).rsqrt()) @ vectors.T)
+        self.root.copy_((vectors * values.clamp(min=_DAMPING).rsqrt()[..., None, :]) @ vectors.mT)
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(matrices, dim=(-2, -1), keepdim=True) + 1e-20
 
 
 class Shampoo(torch.optim.Optimizer):
@@ -54,7 +61,7 @@ class Shampoo(torch.optim.Optimizer):
         self._steps = 0
         self._next_refresh = 4
         for weight in self.param_groups[0]["params"]:
-            sides = [_Side(size, weight.device, dtype) for size in weight.shape]
+            sides = [_Side(weight.shape[:-2], size, weight.device, dtype) for size in weight.shape[-2:]]
             self.state[weight] = {"momentum": torch.zeros_like(weight), "sides": sides}
 
     def _tensors(self) -> list[Tensor]:
@@ -80,16 +87,16 @@ class Shampoo(torch.optim.Optimizer):
         group = self.param_groups[0]
         for weight in group["params"]:
             momentum, (rows, columns) = self.state[weight]["momentum"], self.state[weight]["sides"]
-            weight.grad /= weight.grad.norm() + 1e-20  # so that one wild batch counts as one batch
+            weight.grad /= _norms(weight.grad)  # so that one wild batch counts as one batch
             if observe:
                 gradient = weight.grad.to(self._dtype)
-                rows.observe(columns.whiten(gradient.T).T)
-                columns.observe(rows.whiten(gradient).T)
+                rows.observe(columns.whiten(gradient.mT).mT)
+                columns.observe(rows.whiten(gradient).mT)
             if refresh:
                 rows.refresh()
                 columns.refresh()
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
             ahead = weight.grad.lerp_(momentum, _MOMENTUM).to(self._dtype)
-            update = rows.whiten(columns.whiten(ahead.T).T).float()
-            scale = _STEP_SIZE * weight.numel() ** 0.5 / (update.norm() + 1e-20)
+            update = rows.whiten(columns.whiten(ahead.mT).mT).float()
+            scale = _STEP_SIZE * weight.shape[-2:].numel() ** 0.5 / _norms(update)
             weight.mul_(1 - group["lr"] * group["weight_decay"]).addcmul_(update, scale, value=-group["lr"])

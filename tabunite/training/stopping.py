@@ -6,11 +6,28 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+from tabunite.privacy.people import hold_out
+from tabunite.training.options import TrainOptions
 
 N = TypeVar("N", bound=nn.Module)
 
 _PATIENCE = 3
+_MOST_HELD_OUT = 600
+
+
+def split_rows(rows: int, options: TrainOptions, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The rows to stop on, and those to learn from."""
+    order, context = torch.randperm(rows, device=device), options.context
+    is_held = context.held_out
+    if is_held is None and context.people is not None:
+        is_held = hold_out(context.people, rows, 0.1, _MOST_HELD_OUT, options.seed)
+    if is_held is not None and is_held.any():
+        held = torch.from_numpy(is_held).to(device)[order]
+        return order[held], order[~held]
+    count = min(math.ceil(rows / 10), _MOST_HELD_OUT)
+    return order[:count], order[count:] if rows > 1 else order
 
 
 class HeldOutStop(Generic[N]):
@@ -21,7 +38,7 @@ class HeldOutStop(Generic[N]):
     """
 
     def __init__(self, network: N, held_out_loss: Callable[[N], float], steps: int, tolerance: float) -> None:
-        self._weights: list[torch.Tensor] = list(network.parameters())
+        self._weights: list[Tensor] = list(network.parameters())
         self._average = copy.deepcopy(network).requires_grad_(False)
         self.approved = copy.deepcopy(self._average)
         self._held_out_loss = held_out_loss

@@ -27,13 +27,14 @@ def test_a_training_that_keeps_being_killed_ends_on_the_weights_of_an_unbroken_o
     rng, spec = np.random.default_rng(0), MODELS[model]
     table = pd.DataFrame({"a": rng.normal(size=150), "b": pd.Categorical(rng.choice(list("xyz"), 150))})
     encoder = spec.encoder_class().fit(table, Statistics(get_policy("paper")))
-    recipe = spec.generator_class().recipe_for("quick", 150) if model != "tabunite" else None
+    generator_class = spec.generator_class()
+    recipe = generator_class.recipe_for("quick", 150) if hasattr(generator_class, "recipe_for") else None
     phases = [name for name in vars(recipe or Killed) if name.endswith("_steps") and name != "critic_steps"]
     settings = {"steps": 26} | dict.fromkeys(phases, 9)
 
     def fit(savepoints):
         options = TrainOptions("quick", settings=settings, savepoints=savepoints)
-        generator, log = spec.generator_class().train(encoder, encoder.encode(table), options)
+        generator, log = generator_class.train(encoder, encoder.encode(table), options)
         return generator.to_bundle()._digest(), log
 
     unbroken = fit(None)

@@ -8,18 +8,16 @@ from torch import Tensor
 
 from tabunite.bundle import Arrays
 from tabunite.encoding.states import StateEncoder
-from tabunite.models.default.batches import Batch, Batches
-from tabunite.models.default.network import Network, Posterior
-from tabunite.models.default.recipe import Recipe
-from tabunite.models.default.space import Space
-from tabunite.privacy.people import hold_out
+from tabunite.models.stateflow.batches import Batch, Batches
+from tabunite.models.stateflow.network import Network, Posterior
+from tabunite.models.stateflow.recipe import Recipe
+from tabunite.models.stateflow.space import Space
 from tabunite.training.hardware import Hardware
 from tabunite.training.loop import Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
 from tabunite.training.shampoo import Shampoo
-from tabunite.training.stopping import HeldOutStop
+from tabunite.training.stopping import HeldOutStop, split_rows
 
-_MOST_HELD_OUT = 600
 _HELD_OUT_DRAWS = 3_072
 
 
@@ -68,19 +66,6 @@ def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[to
     )
 
 
-def _split(rows: int, options: TrainOptions, device: torch.device) -> tuple[Tensor, Tensor]:
-    """The rows to stop on, and those to learn from."""
-    order, context = torch.randperm(rows, device=device), options.context
-    is_held = context.held_out
-    if is_held is None and context.people is not None:
-        is_held = hold_out(context.people, rows, 0.1, _MOST_HELD_OUT, options.seed)
-    if is_held is not None and is_held.any():
-        held = torch.from_numpy(is_held).to(device)[order]
-        return order[held], order[~held]
-    count = min(math.ceil(rows / 10), _MOST_HELD_OUT)
-    return order[:count], order[count:] if rows > 1 else order
-
-
 def fit_network(
     encoder: StateEncoder,
     space: Space,
@@ -89,7 +74,7 @@ def fit_network(
     hardware: Hardware,
     options: TrainOptions,
 ) -> tuple[Network, TrainingLog]:
-    held_out, taught = _split(len(arrays["indices"]), options, hardware.device)
+    held_out, taught = split_rows(len(arrays["indices"]), options, hardware.device)
     owners = [*encoder.discrete, *(None for _ in encoder.links), *encoder.curves]
     batches = Batches(
         space, arrays, taught, [at for at, name in enumerate(owners) if name in options.context.given]

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh, silu
 
-from tabunite.models.default.recipe import Recipe
-from tabunite.models.default.space import Space
+from tabunite.models.stateflow.recipe import Recipe
+from tabunite.models.stateflow.space import Space
 from tabunite.training.hardware import Hardware
 
 _TIME_FEATURES = 8

@@ -15,10 +15,10 @@ from torch import Tensor
 from tabunite.conditions import Between, Condition, Where
 from tabunite.encoding.states import StateEncoder
 from tabunite.errors import TabUniteError
-from tabunite.models.default.batches import scores_of
-from tabunite.models.default.imputation import blank_given, rest_distribution
-from tabunite.models.default.network import Given
-from tabunite.models.default.sampler import Sampler
+from tabunite.models.stateflow.batches import scores_of
+from tabunite.models.stateflow.imputation import blank_given, rest_distribution
+from tabunite.models.stateflow.network import Given
+from tabunite.models.stateflow.sampler import Sampler
 
 _NARROWEST = 1e-4  # the width, in levels, that one value of a continuous column stands for
 _EASY_SHARE = 0.3  # a later range that this share of rows meets anyway is left to the caller, which is exact

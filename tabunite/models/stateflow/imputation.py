@@ -9,10 +9,10 @@ from scipy.special import ndtr, ndtri
 from torch import Tensor
 
 from tabunite.encoding.states import StateEncoder
-from tabunite.models.default.batches import scores_of
-from tabunite.models.default.network import Given
-from tabunite.models.default.sampler import Sampler
-from tabunite.models.default.space import Space
+from tabunite.models.stateflow.batches import scores_of
+from tabunite.models.stateflow.network import Given
+from tabunite.models.stateflow.sampler import Sampler
+from tabunite.models.stateflow.space import Space
 
 _QUADRATURE = ndtri((np.arange(32) + 0.5) / 32)
 

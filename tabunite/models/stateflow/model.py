@@ -1,4 +1,4 @@
-"""The default model as a generator."""
+"""The state flow as a generator."""
 
 import time
 from dataclasses import asdict, dataclass, replace
@@ -12,14 +12,14 @@ from tabunite.bundle import Arrays, Bundle
 from tabunite.conditions import Where
 from tabunite.encoding.states import StateEncoder
 from tabunite.models.base import Generator
-from tabunite.models.default.calibration import GAINS, Calibration
-from tabunite.models.default.fitting import fit_network
-from tabunite.models.default.imputation import blank_given, fill, given_cells
-from tabunite.models.default.network import Given, Network
-from tabunite.models.default.recipe import Recipe, recipe_for
-from tabunite.models.default.sampler import Sampler
-from tabunite.models.default.space import Space
-from tabunite.models.default.steering import Steering
+from tabunite.models.stateflow.calibration import GAINS, Calibration
+from tabunite.models.stateflow.fitting import fit_network
+from tabunite.models.stateflow.imputation import blank_given, fill, given_cells
+from tabunite.models.stateflow.network import Given, Network
+from tabunite.models.stateflow.recipe import Recipe, recipe_for
+from tabunite.models.stateflow.sampler import Sampler
+from tabunite.models.stateflow.space import Space
+from tabunite.models.stateflow.steering import Steering
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import TrainingLog, TrainOptions
 from tabunite.training.recipe import override

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from tabunite.errors import TabUniteError
-from tabunite.models.default.network import Given, Network, Posterior
-from tabunite.models.default.recipe import Recipe
-from tabunite.models.default.space import Space
+from tabunite.models.stateflow.network import Given, Network, Posterior
+from tabunite.models.stateflow.recipe import Recipe
+from tabunite.models.stateflow.space import Space
 from tabunite.training.hardware import Hardware
 
 _FIRST_TIME = 0.04  # before this the columns are still as good as independent, which needs no network

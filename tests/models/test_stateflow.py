@@ -7,7 +7,7 @@ from tabunite import TabUniteError
 from tabunite.conditions import Between, OneOf
 from tabunite.encoding.states import StateEncoder
 from tabunite.metrics.scoring import score
-from tabunite.models.default.model import StateFlow
+from tabunite.models.stateflow.model import StateFlow
 from tabunite.privacy.policy import SAFE
 from tabunite.privacy.statistics import Statistics
 from tabunite.training.options import TrainOptions

@@ -1,4 +1,4 @@
-"""The default model's sizes. They follow from the effort and the table's size, and from nothing else."""
+"""The state flow's sizes. They follow from the effort and the table's size, and from nothing else."""
 
 from dataclasses import dataclass
 

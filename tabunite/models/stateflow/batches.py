@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from tabunite.bundle import Arrays
-from tabunite.models.default.network import Given
-from tabunite.models.default.space import Space
+from tabunite.models.stateflow.network import Given
+from tabunite.models.stateflow.space import Space
 
 _LATEST_TIME = 0.985
 _MOST_FAVOURED_CELLS = 8_000_000

@@ -1,1 +1,0 @@
-"""`tabunite`, the default model: one flow over states and spread quantiles. See docs/default-model.md."""
