@@ -17,12 +17,19 @@ from tabunite.io.limits import check_sheet_rows
 from tabunite.text.formats import TextFormat, is_missing_word, spell_column
 
 
-def write_table(frame: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
-    """Write a table, or its batches, in the extension's format. The file appears only when whole."""
+def write_table(
+    frame: pd.DataFrame | Iterable[pd.DataFrame],
+    path: str | PathLike[str],
+    source: str | PathLike[str] | None = None,
+) -> None:
+    """Write a table, or its batches, in the extension's format. The file appears only when whole.
+
+    If the rows are real, name the file that they came from as `source`: the new one is no more readable.
+    """
     sink = check_writable(path := Path(path))
     batches = iter([frame] if isinstance(frame, pd.DataFrame) else frame)
     first = next(batches)
-    with atomic_path(path) as partial:
+    with atomic_path(path, Path(source) if source else None) as partial:
         sink(chain([first], batches), Layout.of(first), partial, path)
 
 
@@ -70,4 +77,4 @@ def write_filled(
             after[name] = written.mask(was_empty & after[name].notna(), spelled)
         elif strays.any():
             after[name] = after[name].astype(object).mask(strays, written)
-    write_table(after, path)
+    write_table(after, path, table.path)

@@ -11,7 +11,7 @@ from filelock import FileLock, ReadWriteLock, Timeout
 
 from tabunite.environment import variables
 from tabunite.errors import TabUniteError
-from tabunite.files import atomic_path, write_text
+from tabunite.files import partial_path, write_text
 
 FORMAT_VERSION = 1
 IN_USE = "in-use"  # the lock that every run shares, and that `gc` needs alone
@@ -70,6 +70,7 @@ class Home:
     def link(self, folder: str, name: str, target: Path) -> Path:
         """Give a stored file a second name that stays the same when the file is recomputed."""
         link = self.folder(folder) / name
-        with atomic_path(link) as partial:
+        with partial_path(link.parent, link.name) as partial:
             partial.symlink_to(os.path.relpath(target, link.parent))
+            partial.replace(link)
         return link
