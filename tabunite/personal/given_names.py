@@ -1,4 +1,4 @@
-"""Common given names, by which a column of people is recognised whatever its header."""
+"""The commonest given names, which make a person of almost any word that follows them."""
 
 GIVEN_NAMES = frozenset(
     """
