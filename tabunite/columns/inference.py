@@ -10,9 +10,8 @@ import pandas as pd
 
 from tabunite.columns.dtypes import OriginalDtype, unwrap
 from tabunite.columns.kinds import SCALES, Kind
-from tabunite.columns.personal import names_a_person, recognise
+from tabunite.columns.personal import header_words, names_a_person, recognise
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.personal.headers import header_words
 from tabunite.privacy.policy import SAFE
 from tabunite.text.formats import MISSING_WORDS
 

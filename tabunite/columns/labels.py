@@ -10,6 +10,7 @@ from tabunite.columns.base import Column
 from tabunite.columns.kinds import FAKE_KINDS, SCALES, Kind
 from tabunite.columns.placeholders import placeholders
 from tabunite.conditions import Condition, OneOf
+from tabunite.personal.mentions import mask
 from tabunite.privacy.statistics import Statistics
 from tabunite.text.formats import MISSING_WORDS
 
@@ -19,10 +20,16 @@ class LabelColumn(Column):
     labels: list[str]
     plain_dtype: str = "object"
     has_placeholder: bool = False  # the last label is no real one, and stands for all that are rare
+    is_masked: bool = False  # personal values inside labels give way to `[name]` and the like
 
     @classmethod
     def fit(cls, plain: pd.Series, statistics: Statistics, order: list[str] | None, **common: Any) -> Self:
         counts = statistics.counts(plain)
+        shared = labels_of(counts.index.to_series()) if plain.dtype.kind == "O" else []
+        if statistics.policy.is_safe and mask(shared) != shared:
+            masks = masks_of(plain)
+            plain, order = plain.map(masks), order and list(dict.fromkeys(masks.get(e, e) for e in order))
+            counts, common["is_masked"] = statistics.counts(plain), True
         labels = [_label(each) for each in counts.index]
         if common["kind"] == Kind.ordered and order is None:
             scale = next(
@@ -62,7 +69,7 @@ class LabelColumn(Column):
 
     def encode(self, plain: pd.Series) -> np.ndarray:
         """Labels that are not kept get indices past the end, so that they stay apart from each other."""
-        codes, uniques = pd.factorize(plain)
+        codes, uniques = pd.factorize(plain.map(masks_of(plain)) if self.is_masked else plain)
         known = pd.Index(self.labels, dtype=object).get_indexer(
             pd.Index([_label(each) for each in uniques], dtype=object)
         )
@@ -121,6 +128,11 @@ def _label(value: Any) -> str:
 
 def labels_of(plain: pd.Series) -> list[str]:
     return [_label(each) for each in plain.tolist()]
+
+
+def masks_of(plain: pd.Series) -> dict[Any, str]:
+    distinct = plain.dropna().drop_duplicates()
+    return dict(zip(distinct, mask(labels_of(distinct)), strict=True))
 
 
 def _codes(values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from tabunite.personal import headers
 from tabunite.personal.mentions import is_plain_label, mask, mentions_somebody
 from tabunite.personal.names import NameEvidence
+from tabunite.personal.words import LETTER, fold
 
 _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|terrace|close"
 # What a value alone gives away: the pattern, and the share of a column's values that must match it.
@@ -34,9 +35,16 @@ _BY_VALUE = {
 _MOST_NAMES_EXAMINED = 200
 
 
+def header_words(name: object) -> str:
+    """A header as lower-case words: `CustomerID` and `customer_id` are both `customer id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", str(name))
+    return " ".join(re.findall(f"{LETTER}+", fold(spaced)))
+
+
 def names_a_person(header: str) -> bool:
     return bool(
-        headers.role_in(header) or re.search(r"\b(?:cust|emp|user|patient|account|acct|subject|respondent)", header)
+        headers.role_in(header)
+        or re.search(r"\b(?:cust|emp|user|patient|account|acct|subject|respondent)", header)
     )
 
 
@@ -87,7 +95,11 @@ def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> s
     elif headers.is_role(header):
         is_likely = evidence.are_full and evidence.are_capitalised and len(values) > 2
     else:
-        is_likely = evidence.are_capitalised and evidence.are_full and (distinct_share > 0.7 or evidence.are_strange())
+        is_likely = (
+            evidence.are_capitalised
+            and evidence.are_full
+            and (distinct_share > 0.7 or evidence.are_strange())
+        )
     if not is_likely or evidence.are_things():
         return None
     return "name" if evidence.are_full else "first name"

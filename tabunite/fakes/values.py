@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.columns.base import Values
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import labels_of
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
+from tabunite.fakes.people import EXAMPLE_DOMAINS, RealNames, name_people
 
 _ATTEMPTS = 20
 
@@ -40,20 +42,34 @@ class FakeValues:
 
     seed: int
     real: dict[str, set[str]] = field(default_factory=dict)  # values never to emit, in lower case
+    real_names: RealNames = field(default_factory=RealNames)
     rows_made: int = 0
 
-    def fill(self, columns: list[tuple[FakeColumn, np.ndarray]]) -> dict[str, pd.Series]:
+    def fill(self, columns: list[tuple[FakeColumn, np.ndarray]], values: Values) -> dict[str, pd.Series]:
         """One batch: a made-up value wherever a column's state is `filled`."""
-        made = {}
+        made, named = {}, self._name_people([column for column, _ in columns], values)
         for at, (column, states) in enumerate(columns):
             rows = np.arange(self.rows_made, self.rows_made + len(states))
             text = np.array([*column.labels, None], object)[np.nan_to_num(states, nan=-1).astype(int)]
-            filled = text == column.FILLED
+            filled = np.isin(
+                states, np.flatnonzero([each.startswith(column.FILLED) for each in column.labels])
+            )
             if filled.any():
-                text[filled] = self._invent(column, at, rows)[filled]
+                text[filled] = (
+                    named[column.name] if column.name in named else self._invent(column, at, rows)
+                )[filled]
             made[column.name] = _as_plain(text, column.plain_dtype)
         self.rows_made += len(states) if made else 0
         return made
+
+    def _name_people(self, columns: list[FakeColumn], values: Values) -> dict[str, np.ndarray]:
+        """Columns of a format 1 model belong to no person, and are left to `_compose`."""
+        named = {}
+        for person in sorted({column.style["person"] for column in columns if "person" in column.style}):
+            own = [column for column in columns if column.style.get("person") == person]
+            rng = np.random.default_rng([self.seed, self.rows_made, person, 1])
+            named |= name_people(own, values, self.rows_made, self.real, self.real_names, rng)
+        return named
 
     def _invent(self, column: FakeColumn, at: int, rows: np.ndarray) -> np.ndarray:
         rng = np.random.default_rng([self.seed, at, self.rows_made])
@@ -74,6 +90,8 @@ class FakeValues:
             self.real[column.name] = {
                 each.strip().lower() for each in labels_of(real.dropna().drop_duplicates())
             }
+            if column.style.get("forms") is not None:
+                self.real_names.add(self.real[column.name])
 
 
 def _compose(
@@ -92,9 +110,7 @@ def _compose(
     serial, case = (rows + 1).astype(str).astype(object), column.style["case"]
     match column.sort:
         case "email":
-            domains = rng.choice(
-                np.array(["@example.com", "@example.org", "@example.net"], object), len(rows)
-            )
+            domains = rng.choice(EXAMPLE_DOMAINS, len(rows))
             text, case = first + "." + last + serial + domains, case or "lower"
         case "username":
             text = first + last + serial

@@ -3,10 +3,9 @@
 import re
 from functools import cache
 
-from tabunite.personal.lexicon import names_in
+from tabunite.personal.lexicon import COMMON_CHINESE_SURNAMES, names_in
 from tabunite.personal.words import HAN, HANGUL, KANA
 
-_COMMON_SURNAMES = 130  # of Faker's Chinese lists, which are in order of frequency
 # Most Japanese surnames are two of these characters of the landscape.
 _JAPANESE_SURNAME = (
     "(?:[田山中小大高松佐伊加斎斉渡吉井木清森池橋石前藤後岡長村近坂遠青福太西三原竹金和上柴酒工横宮内安谷丸今河武杉増平"
@@ -16,6 +15,10 @@ _JAPANESE_SURNAME = (
 _THING_ENDING = re.compile(
     "(?:[省市县縣区區県府都町村駅镇鎮乡路街部科课課局店厂馆院校社司会行病症炎癌师師员員机器品类费費茶酒肉菜色]|[시군읍과팀점사부청])$"
 )
+_CUE = (
+    "(?:给|給|收款人|付款人|联系人|聯絡人|经办人|负责人|推荐人|转账|轉帳|汇款|医生"
+    "|担当者?|振込|送金|이체|송금|입금|담당자?)"
+)
 _HONORIFIC = "先生|女士|小姐|医生|醫師|老师|様|さん|氏|殿|님|씨"
 
 
@@ -24,7 +27,8 @@ def _patterns() -> dict[str, re.Pattern[str]]:
     def family(locale: str, most: int | None = None) -> str:
         return "|".join(sorted(names_in(locale).family[0][:most], key=len, reverse=True))
 
-    chinese = f"{family('zh_CN', _COMMON_SURNAMES)}|{family('zh_TW', _COMMON_SURNAMES)}|欧阳|司马|诸葛|上官"
+    common = [family(locale, COMMON_CHINESE_SURNAMES) for locale in ("zh_CN", "zh_TW")]
+    chinese = "|".join(["欧阳", "司马", "诸葛", "上官", *common])
     gap, japanese = r"[,\s]{0,2}", f"(?:{HAN}|{KANA})"
     return {
         "ja_JP": re.compile(
@@ -46,14 +50,15 @@ def locale_of(text: str) -> str | None:
 def find_names(text: str, is_suspect: bool) -> list[tuple[int, int]]:
     """Many words could be names, so one counts only after a verb of paying or handling, or before a title."""
     spans = []
-    cue = r"(?:给|給|收款人|付款人|联系人|聯絡人|经办人|负责人|推荐人|转账|轉帳|汇款|医生|担当者?|振込|送金|이체|송금|입금|담당자?)"
     for start in {
-        *(match.end() for match in re.finditer(rf"{cue}[\s:\uff1a-]*", text)),
+        *(match.end() for match in re.finditer(rf"{_CUE}[\s:\uff1a-]*", text)),
         *(match.start() for match in re.finditer(rf"(?:{HAN}|{HANGUL})+", text)),
     }:
         match = next(filter(None, (each.match(text, start) for each in _patterns().values())), None)
         if match and locale_of(match[0]):
-            is_cued = re.search(rf"{cue}[\s:\uff1a-]*$", text[:start]) and not text[match.end() :][:1].isalpha()
+            is_cued = (
+                re.search(rf"{_CUE}[\s:\uff1a-]*$", text[:start]) and not text[match.end() :][:1].isalpha()
+            )
             if is_suspect or is_cued or re.match(rf".{{2,7}}?(?:{_HONORIFIC})", text[start:]):
                 spans.append(match.span())
     return spans

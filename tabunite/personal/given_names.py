@@ -20,5 +20,5 @@ GIVEN_NAMES = frozenset(
     sarah scott sean shannon sharon shawn shirley simon sofia sophia sophie stefan stephanie stephen steven
     susan tammy teresa terry theresa thomas tiffany tim timothy tina todd tom tracy travis tyler vincent
     walter wayne wei william yuki zachary zoe
-    """.split()  # noqa: SIM905
+    """.split()
 )

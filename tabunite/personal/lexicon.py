@@ -10,16 +10,19 @@ from typing import Any
 
 from tabunite.personal.given_names import GIVEN_NAMES
 from tabunite.personal.vocabulary import EVERYDAY, PARTICLES, THINGS
-from tabunite.personal.words import WORD, fold
+from tabunite.personal.words import WORD, fold, script_of
 
+COMMON_CHINESE_SURNAMES = 130  # the first of Faker's, which are in order of frequency
 _PLACE_LISTS = (
     "cities city_names countries states provinces regions counties departments prefectures districts cantons"
     " municipalities"
 )
 # Faker has few Vietnamese names, and some of them under the wrong sex.
 _VIETNAMESE = {
-    "female": "Anh Chi Dung Giang Hà Hạnh Hằng Hoa Hương Lan Linh Mai Nga Ngọc Nhung Oanh Phương Thảo Thủy Trang Yến",
-    "male": "Bình Cường Dũng Đức Hải Hiếu Hùng Huy Khoa Long Minh Nam Phong Phúc Quang Sơn Thắng Trung Tuấn Việt",
+    "female": "Anh Chi Dung Giang Hà Hạnh Hằng Hoa Hương Lan Linh Mai Nga Ngọc Nhung Oanh Phương Thảo"
+    " Thủy Trang Yến",
+    "male": "Bình Cường Dũng Đức Hải Hiếu Hùng Huy Khoa Long Minh Nam Phong Phúc Quang Sơn Thắng Trung"
+    " Tuấn Việt",
     "family": "Nguyễn Trần Lê Phạm Hoàng Huỳnh Phan Vũ Võ Đặng Bùi Đỗ Hồ Ngô Dương Lý Đinh Trịnh Đoàn Lâm",
 }
 _SURNAME_ENDING = re.compile(
@@ -96,6 +99,22 @@ def known_in(locale: str) -> tuple[frozenset[str], frozenset[str], frozenset[str
 @cache
 def locales() -> list[str]:
     return [each for each in _locales("person") if names_in(each).given[0] and names_in(each).family[0]]
+
+
+def has_sexes(locale: str) -> bool:
+    """Whether stand-ins can come from it. Faker's `en` is a store of rare names, not a place."""
+    return locale != "en" and names_in(locale).given[0] != names_in(locale).given[1]
+
+
+def script_in(locale: str) -> str:
+    return script_of(names_in(locale).given[0][0])
+
+
+@cache
+def romanized_japanese() -> dict[str, str]:
+    """Characters alone do not say how a Japanese name is read."""
+    provider = _provider("person", "ja_JP")
+    return {name[0]: name[2] for name in (*provider.first_name_pairs, *provider.last_name_pairs)}
 
 
 @cache

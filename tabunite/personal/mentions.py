@@ -15,21 +15,24 @@ Span = tuple[int, int, str]
 _CONTACTS = re.compile(
     r"(?P<email>(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d]{2,})"
     r"|(?<![A-Za-z\d])(?:"
-    r"(?P<account>(?i:[A-Z]{2}\d{2}(?=(?: ?[A-Z]){0,4}(?: ?\d){7})(?: ?[A-Z\d]{4}){2,7}(?: ?\d{1,3}|[A-Z\d]{1,3})?)"
+    r"(?P<account>(?i:[A-Z]{2}\d{2}(?=(?: ?[A-Z]){0,4}(?: ?\d){7})"
+    r"(?: ?[A-Z\d]{4}){2,7}(?: ?\d{1,3}|[A-Z\d]{1,3})?)"
     r"|\d{3}-\d{2}-\d{4}|(?<![\d.])[3-6]\d{3}(?:[ -]?\d{4}[ -]?\d{4}[ -]?\d{4}|[ -]?\d{6}[ -]?\d{5})"
     r"|(?:\d{4,6}[ -]?)?(?:[*xX•]{4,}[ -]?)+\d{4})"
     r"|(?P<phone>\+\d(?:[ ()./-]{0,2}\d){7,14}|(?:1[-. ])?(?:\(\d{2,5}\) ?|\d{3}[-. ])\d{3,4}[-. ]\d{4}"
-    r"|(?<![\d.,/-])(?!\d\d[ /-]\d\d[ /-]\d{4})0[1-9](?:[ /-]?\d){8,10}|0\d(?:\.\d\d){4}|(?<![\d.])1[3-9]\d{9})"
+    r"|(?<![\d.,/-])(?!\d\d[ /-]\d\d[ /-]\d{4})0[1-9](?:[ /-]?\d){8,10}"
+    r"|0\d(?:\.\d\d){4}|(?<![\d.])1[3-9]\d{9})"
     r")(?![A-Za-z\d])"
 )
 _ANNOUNCED_NUMBER = re.compile(
-    r"(?i)(?:\b(?:tel|phone|call|mobile|fax|тел|card|acct|account|konto)|电话|電話|전화)\W{1,3}(\d(?:[ -]?\d){6,})"
+    r"(?i)(?:\b(?:tel|phone|call|mobile|fax|тел|card|acct|account|konto)|电话|電話|전화)"
+    r"\W{1,3}(\d(?:[ -]?\d){6,})"
 )
 # After these comes a person even if no list has the name: "referred by", "transfer to".
 _VERBS = folded(
-    "transfer payment paid sent received refund referred assigned approved reviewed signed seen called handled"
-    " escalated forwarded zelle venmo überweisung zahlung gutschrift dauerauftrag virement transferencia pago"
-    " bonifico overboeking przelew перевод оплата"
+    "transfer payment paid sent received refund referred assigned approved reviewed signed seen called"
+    " handled escalated forwarded zelle venmo überweisung zahlung gutschrift dauerauftrag virement"
+    " transferencia pago bonifico overboeking przelew перевод оплата"
 )
 _PREPOSITIONS = folded("to from by for with an von de à a para por naar aan od dla от для")
 _SURE_TITLES = folded("mr mrs dr prof herr herrn frau mme mlle sra srta dra dott dhr mevr attn г-н г-жа д-р")
@@ -60,11 +63,7 @@ class _Text:
         """Neighbouring words that could each be part of a name."""
         runs: list[list[int]] = []
         for at, (word, key) in enumerate(zip(self.words, self.keys, strict=True)):
-            joins = (
-                bool(runs)
-                and runs[-1][-1] == at - 1
-                and self._follows(at)
-            )
+            joins = bool(runs) and runs[-1][-1] == at - 1 and self._follows(at)
             is_capital = (self.is_lower or not word[0][0].islower()) and not EAST_ASIAN.match(key)
             is_part = is_capital and key not in EVERYDAY and key not in TITLES and key not in _SURE_TITLES
             if joins and (is_part or key in PARTICLES):
@@ -100,7 +99,9 @@ class _Text:
         return any(earlier not in THINGS and _is_pair(*pair) for earlier, pair in pairs)
 
     def _has_initial(self, run: list[int]) -> bool:
-        return any(is_initial(self.keys[at]) and self.text.startswith(".", self.words[at].end()) for at in run)
+        return any(
+            is_initial(self.keys[at]) and self.text.startswith(".", self.words[at].end()) for at in run
+        )
 
     def masked(self, names: list[Span]) -> str:
         """Beside a personal value, a word stays only if it is an ordinary one: any other may be a name."""
@@ -142,9 +143,9 @@ def _is_pair(first: str, second: str) -> bool:
     if first in THINGS or min(len(first), len(second)) < (3 if (first + second).isascii() else 2):
         return False
     for given, family in ((first, second), (second, first)):
-        if lexicon.is_given(given) and lexicon.is_family(family) and _is_unusual(given):
-            if _is_unusual(family) or (given in GIVEN_NAMES and given == first):
-                return True
+        is_listed = lexicon.is_given(given) and lexicon.is_family(family) and _is_unusual(given)
+        if is_listed and (_is_unusual(family) or (given in GIVEN_NAMES and given == first)):
+            return True
     return first in GIVEN_NAMES and _is_unusual(second) and len(second) > 3
 
 
@@ -156,7 +157,9 @@ def mentions_somebody(text: str) -> bool:
 def is_plain_label(text: str) -> bool:
     """Whether it has everyday words and no long number, like `Card payment`."""
     keys = [fold(word) for word in WORD.findall(text)]
-    is_everyday = any(key in EVERYDAY or key in THINGS or not (_is_unusual(key) or _is_known(key)) for key in keys)
+    is_everyday = any(
+        key in EVERYDAY or key in THINGS or not (_is_unusual(key) or _is_known(key)) for key in keys
+    )
     return is_everyday and not re.search(r"\d{3}|@", text)
 
 
@@ -171,4 +174,6 @@ def mask(labels: Iterable[str]) -> list[str]:
         for start, _, _ in names
         if (words := WORD.findall(text.text[:start]))
     )
-    return [text.masked(text.names(cues) if cues else names) for text, names in zip(texts, found, strict=True)]
+    return [
+        text.masked(text.names(cues) if cues else names) for text, names in zip(texts, found, strict=True)
+    ]

@@ -9,7 +9,7 @@ from tabunite.personal.vocabulary import EVERYDAY, PARTICLES, SUFFIXES, THINGS, 
 from tabunite.personal.words import EAST_ASIAN, LETTER, WORD, fold
 
 _NAME_CHARACTERS = re.compile(rf"(?:{LETTER}|[\s.,'\u2019\u05f3\u200c-])+")
-_ASIDE = re.compile(r"\(.*?\)|\".*?\"")
+_ASIDE = re.compile(r"\(.*?\)|\".*?\"|\s[BM]\.(?:Sc|Eng|A)\.$")
 _THAI_TITLE = re.compile("^(นางสาว|นาง|นาย)")  # written without a space
 
 
@@ -26,13 +26,22 @@ class Name:
         words: list[str] = []
         for match in WORD.finditer(text):
             word, key, after = match[0], fold(match[0]), text[match.end() :]
-            if key in TITLES and starts_part and (len(words) > 1 or WORD.search(after)):
+            is_title = key in TITLES or (before_comma and len(key) > 2 and after.startswith(". "))
+            if is_title and starts_part and (len(words) > 1 or WORD.search(after)):
                 title = title or word + "." * after.startswith(".")
             elif not (key in SUFFIXES and len(words) > 1) and not (word in PARTICLES and after):
                 words.append(word)
                 starts_part = after.startswith(",") and not before_comma
                 before_comma = len(words) if starts_part else before_comma
         return cls(title, words, before_comma if before_comma < len(words) else 0)
+
+    @classmethod
+    def title_in(cls, text: str) -> str:
+        """Quicker than parsing, where most names have none."""
+        may_have = (
+            _THAI_TITLE.match(text) or ". " in text or not TITLES.isdisjoint(re.split(r"[\s.,]+", fold(text)))
+        )
+        return cls.parse(text).title if may_have else ""
 
     @property
     def keys(self) -> list[str]:
@@ -78,9 +87,11 @@ class NameEvidence:
     def are_strange(self) -> bool:
         """Whether nearly all are two or three words that are in no list: rare names, more often than not."""
         share = self._share(
-            lambda name: len(name.words) in (2, 3)
-            and lexicon.ordinary_words().isdisjoint(name.keys)
-            and not _is_place(name)
+            lambda name: (
+                len(name.words) in (2, 3)
+                and lexicon.ordinary_words().isdisjoint(name.keys)
+                and not _is_place(name)
+            )
         )
         return share >= 0.9 and len(self.texts) >= 10
 

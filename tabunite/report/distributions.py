@@ -7,6 +7,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, finite, is_missing, label_counts
+from tabunite.personal.mentions import mask
 from tabunite.privacy.policy import SAFE
 
 SHOWN_LABELS = 7
@@ -59,6 +60,8 @@ def _label_bars(column: AlignedColumn, labels: np.ndarray, train: Rows, syntheti
     real[MISSING] = made[MISSING] = 0
     commonest = np.argsort(-real, kind="stable")[:SHOWN_LABELS]
     shown = commonest[real[commonest] >= SAFE.least_people]
+    held = np.flatnonzero(real >= SAFE.least_people)
+    shown = shown[np.isin(shown, held[np.array(mask(labels[held]), object) == labels[held]])]
     bars = [Bar(labels[code], real[code] / len(train), made[code] / len(synthetic)) for code in shown]
     real[shown] = made[shown] = 0
     if real.any() or made.any():

@@ -32,7 +32,8 @@ def repair(schema: Schema, values: Values, rng: np.random.Generator) -> None:
 
 def render(schema: Schema, values: Values, fakes: FakeValues) -> pd.DataFrame:
     invented = fakes.fill(
-        [(each, values[name]) for name, each in schema.columns.items() if isinstance(each, FakeColumn)]
+        [(each, values[name]) for name, each in schema.columns.items() if isinstance(each, FakeColumn)],
+        values,
     )
     frame = pd.DataFrame(
         {

@@ -15,6 +15,7 @@ from tabunite.columns.numbers import NumberColumn
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.fakes.ids import IdFormat
+from tabunite.fakes.roles import fit_people
 from tabunite.fakes.styles import FORMATTED_SORTS, find_style
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_size
@@ -50,6 +51,9 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         is_public = str(header) in settings.public and examined.inference.kind in LABEL_KINDS
         column = _fit_column(header, examined, frame[header], statistics.exact() if is_public else statistics)
         columns[column.name], values[column.name] = column, column.encode(examined.plain)
+    plains = {str(header): examined.plain for header, examined in examined_columns.items()}
+    for column in fit_people(columns, plains, values, statistics):
+        columns[column.name], values[column.name] = column, column.encode(plains[column.name])
     evidence, book = Evidence(values, columns, statistics, settings.public), RuleBook()
     for text in settings.rules:
         declare_rule(text, evidence, book)
