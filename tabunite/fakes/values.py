@@ -64,7 +64,7 @@ class FakeValues:
 
     def _name_people(self, columns: list[FakeColumn], values: Values) -> dict[str, np.ndarray]:
         """Columns of a format 1 model belong to no person, and are left to `_compose`."""
-        named = {}
+        named: dict[str, np.ndarray] = {}
         for person in sorted({column.style["person"] for column in columns if "person" in column.style}):
             own = [column for column in columns if column.style.get("person") == person]
             rng = np.random.default_rng([self.seed, self.rows_made, person, 1])

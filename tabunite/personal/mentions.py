@@ -89,6 +89,8 @@ class _Text:
         is_cued = before[1] in cues or (before[1] in _PREPOSITIONS and before[0] in _VERBS)
         if len(keys) < 2:
             return is_cued and full[0] in GIVEN_NAMES
+        if self.is_lower and self.text.isascii() and not is_cued and GIVEN_NAMES.isdisjoint(keys):
+            return False
         if " ".join(self.keys[run[0] : run[-1] + 1]) in lexicon.places():
             return False
         if len(full) < len(keys) and self._has_initial(run) and lexicon.is_family(full[-1]):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tabunite.personal import east_asian, lexicon
+from tabunite.personal.given_names import GIVEN_NAMES
 from tabunite.personal.vocabulary import EVERYDAY, PARTICLES, SUFFIXES, THINGS, TITLES
 from tabunite.personal.words import EAST_ASIAN, LETTER, WORD, fold
 
@@ -112,6 +113,9 @@ class NameEvidence:
         """`name`, `first name` or `last name`, if the values alone say so."""
         if self.shaped < 0.5 or len(self.names) < 3:
             return None
+        is_lower = all(text.islower() and text.isascii() for text in self.texts)
+        if is_lower and not self._share(lambda name: GIVEN_NAMES.intersection(name.keys)):
+            return None  # plain labels, for which the long lists need not be loaded
         if self.is_east_asian:
             full = [name for name in self.names if east_asian.locale_of(" ".join(name.words))]
             if len(full) >= max(0.65 * len(self.texts), 5) and len({name.words[0][0] for name in full}) > 2:

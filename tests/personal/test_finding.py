@@ -87,8 +87,9 @@ def test_personal_parts_of_a_label_are_masked(label, masked):
 
 def test_harmless_texts_hold_nothing():
     texts = (
-        "Card payment;First Name;Max Temp;Bill Length;Transfer to Savings Account;John Wayne Airport;San Francisco;"
-        "Dr Pepper;MS Office;2023-01-05 10:30;01-02-2023 10;0.12345678901;Sri Lanka;Virginia Beach;高血压;Rose Gold"
+        "Card payment;First Name;Max Temp;Bill Length;Transfer to Savings Account;John Wayne Airport;"
+        "San Francisco;Dr Pepper;MS Office;2023-01-05 10:30;01-02-2023 10;0.12345678901;"
+        "Sri Lanka;Virginia Beach;高血压;Rose Gold"
     )
     assert not holds_personal(pd.Series(texts.split(";"))).any()
 
@@ -105,7 +106,8 @@ def test_a_contact_is_masked_whatever_stands_before_it(text, contact):
 
 def test_plain_labels_load_no_lists_of_names():
     program = (
-        "import sys, pandas; from tabunite.schema import fitting as f; from tabunite.privacy.policy import SAFE;"
+        "import sys, pandas; from tabunite.schema import fitting as f;"
+        "from tabunite.privacy.policy import SAFE;"
         "table = pandas.DataFrame({'plan': ['Basic', 'Plus', 'pay as you go'] * 9, 'age': [1, 2, 7] * 9});"
         "f.fit_schema(table, f.TableSettings(), SAFE); sys.exit('faker' in sys.modules)"
     )
