@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -86,7 +86,8 @@ class TableSettings(Keys):
     """What a table's columns are, and how its file is read."""
 
     columns: _Texts | None = None  # all that the table should have; None: whichever it has
-    person: _Column | None = None  # the column that says whose row it is; None: found, if people recur
+    # The column that says whose row it is. False: each row is another person. None: found, if people recur.
+    person: Annotated[Literal[False] | _Column, Field(union_mode="left_to_right")] | None = None
     kinds: dict[str, Annotated[str, among("kind", list(Kind))]] = {}
     rules: _Texts = []
     drop: _Texts = []

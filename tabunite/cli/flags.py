@@ -41,6 +41,7 @@ def add_columns(parser: argparse.ArgumentParser) -> Any:
     add = group.add_argument
     add("--kind", dest="kinds", type=assignment, action="append", metavar="COL=KIND", help=", ".join(Kind))
     add("--person", metavar="COL", help="says whose row it is (default: found, if people recur)")
+    add("--no-person", dest="person", action="store_const", const=False, help="each row is another person")
     add("--drop", action="append", metavar="COL", help="leave this column out")
     add(
         "--public",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,19 @@ def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> 
             raise unknown_name("kind", kind, Kind)
         declared[str(name)] = Kind(kind)
     return {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
+
+
+def judge_by_people(examined: Mapping[Any, Examined], people: np.ndarray) -> dict[Any, Examined]:
+    """The kinds once a value counts only once for each person who holds it. Nothing withheld is released."""
+    judged = dict(examined)
+    for name, each in examined.items():
+        if each.inference.kind in (Kind.category, Kind.number) and each.inference.reason != "declared":
+            codes, values = pd.factorize(each.plain)
+            held = each.plain[~pd.Index(people * (len(values) + 1) + codes).duplicated()]
+            if len(held) < len(people):
+                inference = _infer(header_words(name), held, each.original, held.value_counts(sort=False))
+                judged[name] = replace(each, inference=inference)
+    return judged
 
 
 def _examine(name: Hashable, column: pd.Series, declared: Kind | None) -> Examined:

@@ -1,5 +1,6 @@
-"""Train and test rows, cut as in the published benchmarks."""
+"""Train and test rows, cut as in the published benchmarks, or by people."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.errors import TabUniteError
+from tabunite.privacy.people import hold_out
 
 DERIVED_FILE = "table.parquet"
 _SEED = 1234
@@ -20,6 +22,14 @@ class Split(NamedTuple):
     name: str
 
 
+@dataclass(frozen=True)
+class PeopleTable:
+    """What a reader gives when people recur, so that nobody lands on both sides."""
+
+    rows: pd.DataFrame
+    people: np.ndarray
+
+
 def read_split(reader: str, folder: Path, test_share: float | None, **reading: Any) -> Split:
     """Read with the function that `reader` names. A split of its own stands unless a share is asked for."""
     table = resolve_name(reader)(folder, **reading)
@@ -28,13 +38,19 @@ def read_split(reader: str, folder: Path, test_share: float | None, **reading: A
             return Split(table[0], table[1], "given")
         table = pd.concat(table)
     share = test_share or _USUAL_TEST_SHARE
-    train_rows = int(round(len(table) * (1 - share), 6))
-    if not 0 < train_rows < len(table):
-        raise TabUniteError(f"{len(table)} rows are too few to hold back {share:.0%} of them for testing")
-    order = np.random.RandomState(_SEED).permutation(len(table))
-    train, test = (table.take(rows) for rows in np.split(order, [train_rows]))
+    name = f"{100 - 100 * share:g}/{100 * share:g}"
+    rows = table.rows if isinstance(table, PeopleTable) else table
+    train_rows = int(round(len(rows) * (1 - share), 6))
+    if not 0 < train_rows < len(rows):
+        raise TabUniteError(f"{len(rows)} rows are too few to hold back {share:.0%} of them for testing")
+    order = np.random.RandomState(_SEED).permutation(len(rows))
+    parts = np.split(order, [train_rows])
+    if isinstance(table, PeopleTable):
+        is_held = hold_out(table.people, len(rows), share, len(rows), _SEED)[order]
+        parts, name = [order[~is_held], order[is_held]], f"{name} by person"
+    train, test = (rows.take(part) for part in parts)
     train.index, test.index = pd.RangeIndex(len(train)), pd.RangeIndex(len(test))
-    return Split(train, test, f"{100 - 100 * share:g}/{100 * share:g}")
+    return Split(train, test, name)
 
 
 def read_derived(folder: Path) -> pd.DataFrame:

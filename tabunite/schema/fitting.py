@@ -25,7 +25,7 @@ from tabunite.rules.book import RuleBook
 from tabunite.rules.declared import declare_rule
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.finding import find_rules
-from tabunite.schema.person import find_person
+from tabunite.schema.person import examine_with_person
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
 
@@ -42,8 +42,13 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
             f"the table has {len(frame)} row(s), too few to hide any: it needs {2 * policy.least_people}"
         )
     settings.check_columns(frame.columns)
-    examined_columns = examine(frame, settings.declared_kinds)
-    person = find_person(examined_columns, settings.person) if policy.is_safe else None
+    examined_columns, person = (
+        examine_with_person(frame, settings)
+        if policy.is_safe
+        else (examine(frame, settings.declared_kinds), None)
+    )
+    if person:
+        person.require(frame, 2 * policy.least_people)
     statistics, columns, values = Statistics(policy, person.numbers(frame) if person else None), {}, {}
     for header, examined in examined_columns.items():
         if str(header) in settings.drop:

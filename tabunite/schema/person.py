@@ -1,13 +1,18 @@
 """Who a table's rows are about, when one person may have several."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from tabunite.columns.inference import Examined
+from tabunite.columns.inference import Examined, examine, judge_by_people
+from tabunite.errors import TabUniteError
+from tabunite.schema.candidates import cell_codes, choose_candidate, number_people
+from tabunite.settings import TableSettings
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,37 @@ class Person:
 
     def numbers(self, frame: pd.DataFrame) -> np.ndarray:
         """Each row's person, from 0 up. A row that is empty in all the columns is a person of its own."""
-        cells = frame.loc[:, [str(name) in self.columns for name in frame.columns]]
-        numbers = (
-            cells.groupby(list(cells.columns), sort=False, dropna=False, observed=True).ngroup().to_numpy()
-        )
-        return pd.factorize(np.where(cells.isna().all(axis=1), -1 - np.arange(len(cells)), numbers))[0]
+        return _numbers(cells for name, cells in frame.items() if str(name) in self.columns)
+
+    def describe(self) -> str:
+        is_long = len(self.columns) > _MOST_NAMED
+        alike = f"all {len(self.columns)} of their columns" if is_long else ", ".join(map(repr, self.columns))
+        return f"rows that agree in {alike} count as one person ({self.reason})"
+
+    def require(self, frame: pd.DataFrame, least: int) -> None:
+        if (people := int(self.numbers(frame).max()) + 1) < least:
+            raise TabUniteError(
+                f"{self.describe()}, so the table has {people} person(s), too few to hide any: it needs "
+                f"{least}. Name another column with --person, or say --no-person if each row is another person"
+            )
 
 
-def find_person(examined: Mapping[Any, Examined], declared: str | None) -> Person | None:
-    """None if every row is another person."""
-    return None if declared is None else Person([declared], "declared")
+def find_person(examined: Mapping[Any, Examined], declared: str | Literal[False] | None) -> Person | None:
+    """None if every row is another person, as a `declared` of False says."""
+    if declared is not None:
+        return None if declared is False else Person([declared], "declared")
+    found = choose_candidate(examined)
+    return found and Person(found.columns, found.reason)
+
+
+def examine_with_person(
+    frame: pd.DataFrame, settings: TableSettings
+) -> tuple[dict[Any, Examined], Person | None]:
+    """The person, and each column's kind with its values counted by people."""
+    examined = examine(frame, settings.declared_kinds)
+    person = find_person(examined, settings.person)
+    return (judge_by_people(examined, person.numbers(frame)) if person else examined), person
+
+
+def _numbers(columns: Iterable[pd.Series]) -> np.ndarray:
+    return number_people(np.array([cell_codes(cells) for cells in columns]))

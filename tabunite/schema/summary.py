@@ -12,8 +12,6 @@ from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.schema.table import Schema
 
-_MOST_NAMED = 6
-
 
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
     columns = [
@@ -37,15 +35,7 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def who_counts(schema: Schema) -> str:
-    if schema.person is None:
-        return "each row counts as another person"
-    columns = schema.person.columns
-    alike = (
-        f"all {len(columns)} of their columns"
-        if len(columns) > _MOST_NAMED
-        else ", ".join(map(repr, columns))
-    )
-    return f"rows that agree in {alike} count as one person ({schema.person.reason})"
+    return schema.person.describe() if schema.person else "each row counts as another person"
 
 
 def disclosures(schema: Schema) -> list[str]:
