@@ -24,14 +24,14 @@ THING = (
 )
 # Codes from a public list.
 LISTED_CODE = (
-    r"\b(?:zip|zipcode|postcode|postal|post code|plz|cep|pincode|fips|tract|geoid|diag|diagnosis|dx|icd|cpt|drg"
-    r"|snomed|loinc|ndc|procedure|naics|sic)\b"
+    r"\b(?:zip|zipcode|postcode|postal|post code|plz|cep|pincode|fips|tract|geoid|diag|diagnosis|dx|icd|cpt"
+    r"|drg|snomed|loinc|ndc|procedure|naics|sic)\b"
 )
 MOMENT = r"\b(?:year|month|day|hour|time\w*|ts|date|epoch|ns|ms|at)\b"
 QUANTITY = (
     r"\b(?:age|seconds|milliseconds|duration"
-    r"|amount|amt|price|total|count|salary|wage|pay|income|balance|revenue|sales|cost|fee|value|budget|profit|cents"
-    r"|bytes|size|area|distance|mileage|volume|views|population|pop|gdp|weight|wt|\w*wgt)s?\b"
+    r"|amount|amt|price|total|count|salary|wage|pay|income|balance|revenue|sales|cost|fee|value|budget|profit"
+    r"|cents|bytes|size|area|distance|mileage|volume|views|population|pop|gdp|weight|wt|\w*wgt)s?\b"
 )
 BIRTH = r"birth|\b(?:dob|born|yob)\b|geburt|naissance|nacimiento|nascimento"
 TRAIT = (

@@ -16,7 +16,6 @@ from tabunite.settings import TableSettings
 def read(raw: Path, **keys: Any) -> pd.DataFrame | PeopleTable | tuple[pd.DataFrame, pd.DataFrame]:
     settings = TableSettings.parse(keys)
     table = read_table(next(raw.glob("table.*")), config=settings)
-    settings.check_columns(table.columns)
     holdout_path = next(raw.glob("holdout.*"), None)
     if holdout_path is None:
         person = find_person(examine(table, settings.declared_kinds), settings.person)

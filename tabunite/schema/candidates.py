@@ -185,7 +185,7 @@ class _Column:
     @property
     def is_stamp(self) -> bool:
         """Whether each copy of a row may have a value of its own here."""
-        is_unique = self.distinct > 0.9 * np.count_nonzero(self.codes >= 0)
+        is_unique = self.distinct > 0.9 * int(np.count_nonzero(self.codes >= 0))
         is_serial = self.plain.dtype.kind in "iuM" and not self.says(subjects.QUANTITY)
         return is_unique and (self.kind in FAKE_KINDS or is_serial)
 
@@ -224,7 +224,7 @@ def _candidate(key: list[_Column], reason: str) -> Candidate:
 
 
 def _rank(fixed: Fixed, key: list[_Column], found: Candidate) -> Rank | None:
-    """A product is as fixed to its price as a person to a birth date, so what the columns hold must decide."""
+    """A product is as fixed to its price as a person to a birth date, so what the columns hold decides."""
     traits = sum(each.is_trait for each in key)
     births = [each for each in key if each.is_birth]
     if traits > 1 and any(each.distinct > found.people / 2 for each in births):
@@ -235,7 +235,8 @@ def _rank(fixed: Fixed, key: list[_Column], found: Candidate) -> Rank | None:
     # As many groups of equal size would be as hard to tell apart. Lumps in coarse columns leave few.
     groups = sizes.sum() ** 2 / np.square(sizes).sum()
     is_certain = fixed.confirmed >= 8
-    if not births and not is_certain and found.repeats < 0.1 * sizes.sum() and sizes.max() < 6:
+    is_slight = found.repeats < 0.1 * sizes.sum() and np.mean(sizes[sizes > 1]) < 3
+    if is_slight and not births and not any(each.kind in FAKE_KINDS for each in key):
         return None  # a few look-alikes
     if (births or traits > 1) and (found.people >= _FEW if is_certain else groups >= _MANY):
         return Rank.subject

@@ -35,7 +35,7 @@ class Person:
         if (people := int(self.numbers(frame).max()) + 1) < least:
             raise TabUniteError(
                 f"{self.describe()}, so the table has {people} person(s), too few to hide any: it needs "
-                f"{least}. Name another column with --person, or say --no-person if each row is another person"
+                f"{least}. Name the right column with --person, or say --no-person if nobody recurs"
             )
 
 
@@ -44,7 +44,7 @@ def find_person(examined: Mapping[Any, Examined], declared: str | Literal[False]
     if declared is not None:
         return None if declared is False else Person([declared], "declared")
     found = choose_candidate(examined)
-    return found and Person(found.columns, found.reason)
+    return Person(found.columns, found.reason) if found else None
 
 
 def examine_with_person(

@@ -73,7 +73,7 @@ class Codes:
             groups = groups[is_filled] * self.codes.shape[1] + self.codes[best, rows]
 
     def _agreement(self, left: np.ndarray, right: np.ndarray, independent: int) -> tuple[np.ndarray, ...]:
-        """For each column: the share of pairs that agree, the share due to chance, and the evidence in nats."""
+        """For each column: the share of pairs that agree, the share due to chance, and evidence in nats."""
         ours, theirs = self.codes[:, left], self.codes[:, right]
         both = (ours >= 0) & (theirs >= 0)
         pairs = np.maximum(both.sum(axis=1), 1)
@@ -88,7 +88,7 @@ class Codes:
         return agree, chance, divergence * (agree > chance) * pairs * min(independent / max(len(left), 1), 1)
 
     def _follow_smoothly(self, anchor: int, rows: np.ndarray) -> np.ndarray:
-        """The columns that barely change from one value of the anchor to the next, as a month with its date."""
+        """Columns that barely change from one value of the anchor to the next, as a date's month does."""
         holders = np.full(self.codes[anchor].max() + 1, -1)
         holders[self.codes[anchor, rows]] = rows
         holders = holders[holders >= 0]

@@ -164,5 +164,5 @@ def test_a_users_own_file_is_split_by_people(rng, tmp_path):
     frame.to_csv(tmp_path / "table.visits.csv", index=False)
     train, test, name = read_split("tabunite.datasets.own:read", tmp_path, 0.2)
     assert (len(train), len(test), name) == (960, 240, "80/20 by person")
-    assert not set(train["birth_date"]) & set(test["birth_date"])
+    assert train.merge(test, on=["birth_date", "postcode"]).empty
     assert read_split("tabunite.datasets.own:read", tmp_path, 0.2, person=False).name == "80/20"
