@@ -80,20 +80,27 @@ def _recognise(header: str, values: pd.Series, distinct_share: float) -> str | N
     for sort in headers.sorts_named(header):
         if fits.get(sort, not has_digits):
             return sort
-    return None if has_digits else _recognise_names(header, values, distinct_share)
+    if not has_digits:
+        return _recognise_names(header, values, distinct_share)
+    unnumbered = values.head(_MOST_NAMES_EXAMINED).str.replace(r"\W+\d+\)?$|^\d+\W+", "", regex=True)
+    evidence = NameEvidence(unnumbered.tolist())  # staff are often listed with their numbers
+    return evidence.sort() if evidence.have_common_names else None
 
 
 def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> str | None:
-    if headers.is_place_or_thing(header) and not headers.is_name(header):
-        return None
     evidence = NameEvidence(values.iloc[:: 1 + len(values) // _MOST_NAMES_EXAMINED].tolist())
+    if headers.is_place_or_thing(header) and not headers.is_name(header):
+        return evidence.sort() if evidence.have_common_names else None
     if sort := evidence.sort():
+        return sort
+    is_staff = headers.is_role(header) and evidence.are_capitalised and len(values) > 2
+    if is_staff and not evidence.are_full and (sort := evidence.single_sort(needed=0.45)):
         return sort
     # Names that no list has: the header speaks for them, or that each row has another.
     if headers.is_name(header):
         is_likely = evidence.shaped > 0.3
     elif headers.is_role(header):
-        is_likely = evidence.are_full and evidence.are_capitalised and len(values) > 2
+        is_likely = is_staff and evidence.are_full
     else:
         is_likely = (
             evidence.are_capitalised

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import product
 
 from tabunite.personal.lexicon import COMMON_CHINESE_SURNAMES, names_in
 from tabunite.personal.words import HAN, HANGUL, KANA
@@ -16,7 +17,7 @@ _THING_ENDING = re.compile(
     "(?:[省市县縣区區県府都町村駅镇鎮乡路街部科课課局店厂馆院校社司会行病症炎癌师師员員机器品类费費茶酒肉菜色]|[시군읍과팀점사부청])$"
 )
 _CUE = (
-    "(?:给|給|收款人|付款人|联系人|聯絡人|经办人|负责人|推荐人|转账|轉帳|汇款|医生"
+    "(?:给|給|收款人|付款人|联系人|聯絡人|经办人|负责人|推荐人|工资|工資|給与|급여|转账|轉帳|汇款|医生"
     "|担当者?|振込|送金|이체|송금|입금|담당자?)"
 )
 _HONORIFIC = "先生|女士|小姐|医生|醫師|老师|様|さん|氏|殿|님|씨"
@@ -33,6 +34,7 @@ def _patterns() -> dict[str, re.Pattern[str]]:
     return {
         "ja_JP": re.compile(
             rf"(?:{family('ja_JP')}|{_JAPANESE_SURNAME}){gap}{japanese}{{1,4}}|{HAN}{{2,3}}\s{japanese}{{1,3}}"
+            rf"|{KANA}{{2,5}}\s{KANA}{{2,4}}"
         ),
         "zh_CN": re.compile(rf"(?:{chinese}){gap}{HAN}{{1,2}}"),
         "ko_KR": re.compile(rf"(?:{family('ko_KR')}){gap}{HANGUL}{{2}}"),
@@ -48,17 +50,15 @@ def locale_of(text: str) -> str | None:
 
 
 def find_names(text: str, is_suspect: bool) -> list[tuple[int, int]]:
-    """Many words could be names, so one counts only after a verb of paying or handling, or before a title."""
+    """Many words could be names, so one counts only beside a word of paying or handling, or an honorific."""
+    cues = [match.end() for match in re.finditer(rf"{_CUE}[\s:\uff1a-]*", text)]
+    starts = [match.start() for match in re.finditer(rf"(?:{HAN}|{HANGUL})+", text)]
     spans = []
-    for start in {
-        *(match.end() for match in re.finditer(rf"{_CUE}[\s:\uff1a-]*", text)),
-        *(match.start() for match in re.finditer(rf"(?:{HAN}|{HANGUL})+", text)),
-    }:
-        match = next(filter(None, (each.match(text, start) for each in _patterns().values())), None)
-        if match and locale_of(match[0]):
-            is_cued = (
-                re.search(rf"{_CUE}[\s:\uff1a-]*$", text[:start]) and not text[match.end() :][:1].isalpha()
-            )
-            if is_suspect or is_cued or re.match(rf".{{2,7}}?(?:{_HONORIFIC})", text[start:]):
-                spans.append(match.span())
+    for start, pattern in product({*cues, *starts}, _patterns().values()):
+        match = pattern.match(text, start)
+        if not (match and not _THING_ENDING.search(match[0])):
+            continue
+        is_cued = cues and not text[match.end() :][:1].isalpha() and not re.search(_CUE, match[0])
+        if is_suspect or is_cued or re.match(rf".{{1,7}}?(?:{_HONORIFIC})", text[start:]):
+            spans.append(match.span())
     return spans

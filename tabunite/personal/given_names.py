@@ -1,6 +1,8 @@
 """The commonest given names, which make a person of almost any word that follows them."""
 
-GIVEN_NAMES = frozenset(
+from tabunite.personal.words import folded
+
+GIVEN_NAMES = folded(
     """
     aaron adam ahmed aisha alan albert alex alexander alexis ali alice amanda amber amy ana andrea andreas
     andrew angela ann anna anne anthony antonio arthur ashley barbara ben benjamin betty beverly bill bob
@@ -20,5 +22,6 @@ GIVEN_NAMES = frozenset(
     sarah scott sean shannon sharon shawn shirley simon sofia sophia sophie stefan stephanie stephen steven
     susan tammy teresa terry theresa thomas tiffany tim timothy tina todd tom tracy travis tyler vincent
     walter wayne wei william yuki zachary zoe
-    """.split()
+    محمد أحمد فاطمة خالد
+    """
 )

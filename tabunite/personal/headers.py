@@ -17,6 +17,7 @@ def _any_of(terms: str) -> str:
 
 _ROLE = _any_of(
     """
+    lead leader director chef pilot referee officiant
     customer client patient employee person contact owner member student teacher doctor physician nurse
     manager agent author driver passenger guest user buyer seller recipient sender applicant candidate
     holder cardholder spouse parent mother father child guardian kin rep salesperson assignee supervisor
@@ -44,6 +45,7 @@ _NAME = _any_of(
     " ім_я име όνομα اسم الاسم نام שם नाम ชื่อ 名前 名字 名称 名 이름 명"
 )
 _FULL_NAME = _any_of(
+    "フリガナ ふりがな kundenname patientenname *arbeitername arztname klantnaam "
     "full_name legal_name real_name nom_complet nom_et_prénom nom_prénom nombre_completo"
     " nombre_y_apellido* nome_completo nome_e_cognome nominativo imię_i_nazwisko vor_und_nachname"
     " ad*_soyad* họ_và_tên họ_tên nama_lengkap ф_и_о піб ονοματεπώνυμο الاسم_الكامل שם_מלא पूरा_नाम"
@@ -72,6 +74,7 @@ _SORTS = {
 }
 _PLACE_OR_THING = _any_of(
     """
+    cty* cnty* countyname cityname statename
     city town county state country station place location region district borough parish province village
     airport neighbou?rhood suburb ward street origin destination dest port school hospital store branch site
     team brand product item model make company organi[sz]ation manufacturer airline carrier species breed

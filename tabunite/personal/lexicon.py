@@ -9,8 +9,8 @@ from importlib import import_module
 from typing import Any
 
 from tabunite.personal.given_names import GIVEN_NAMES
-from tabunite.personal.vocabulary import EVERYDAY, PARTICLES, THINGS
-from tabunite.personal.words import WORD, fold, script_of
+from tabunite.personal.vocabulary import EVERYDAY, PARTICLES, THINGS, WORDLIKE_NAMES
+from tabunite.personal.words import fold, script_of
 
 COMMON_CHINESE_SURNAMES = 130  # the first of Faker's, which are in order of frequency
 _PLACE_LISTS = (
@@ -25,6 +25,13 @@ _VIETNAMESE = {
     " Tuấn Việt",
     "family": "Nguyễn Trần Lê Phạm Hoàng Huỳnh Phan Vũ Võ Đặng Bùi Đỗ Hồ Ngô Dương Lý Đinh Trịnh Đoàn Lâm",
 }
+# The commonest names of American counties, which Faker lacks. Nearly all are also people's.
+_COUNTIES = (
+    "washington jefferson franklin jackson lincoln madison clay montgomery marion monroe union wayne greene"
+    " warren grant carroll polk douglas marshall crawford fayette hamilton calhoun lawrence morgan hancock"
+    " benton shelby logan perry pike putnam clinton cumberland fulton mercer randolph cherokee butler"
+)
+_ORDINARY_ENDING = re.compile(r"\w{3}(?:[st]ions?|itis|osis|emia|ology|ments?|ness|ism|ical|ities|pathy)$")
 _SURNAME_ENDING = re.compile(
     r"\w{2}(?:[оеє]ва?|ина|[сц]к(?:ии|ая|а)|енко|[чн]ук|ski|ska|cki|cka|wicz|czyk|ova|enko|escu|eanu|oglu|sson"
     r"|[ao]vic|evic|inen|shvili|dze|ουλο[συ]|ακησ|[ιη]δησ|ιδου|[оеє]вич|[оеєі]вна)$"
@@ -131,16 +138,28 @@ def family_names() -> frozenset[str]:
 
 @cache
 def places() -> frozenset[str]:
-    return _fold_all([" ".join(WORD.findall(each)) for each in _entries("address", _PLACE_LISTS)])
+    return _fold_all([*{*_entries("address", _PLACE_LISTS)}, *_COUNTIES.split()])
 
 
 @cache
-def ordinary_words() -> frozenset[str]:
+def _ordinary_words() -> frozenset[str]:
     """Everyday words and those of job titles, but for the ones that are better known as given names."""
     english = _provider("lorem", "en_US").parts_of_speech.values()
     words = [*_entries("lorem", "word_list"), *(word for part in english for word in part)]
-    words += re.split(r"[\s,/()]+", " ".join({*_entries("job", "jobs")}))
+    words += [word.strip(",()") for word in {*" ".join(_entries("job", "jobs")).replace("/", " ").split()}]
     return (_fold_all(words) - GIVEN_NAMES) | EVERYDAY | THINGS
+
+
+def is_ordinary(word: str) -> bool:
+    return word in _ordinary_words() or bool(_ORDINARY_ENDING.search(word))
+
+
+def is_widespread(word: str) -> bool:
+    """Whether it is a given name in several countries, and hardly anything else."""
+    if word in WORDLIKE_NAMES or not is_given(word):
+        return False
+    lists = sum(word in known_in(each)[0] or word in known_in(each)[1] for each in locales())
+    return word in GIVEN_NAMES or (lists >= 4 and word not in places() and not is_ordinary(word))
 
 
 def is_given(word: str) -> bool:
@@ -150,6 +169,7 @@ def is_given(word: str) -> bool:
 def is_family(word: str) -> bool:
     return (
         word in family_names()
+        or (word.startswith("ال") and word.endswith("ي") and not is_ordinary(word))  # "of the tribe of"
         or ("-" in word and set(word.split("-")) <= family_names())
-        or bool(_SURNAME_ENDING.search(word) and word not in ordinary_words())
+        or bool(_SURNAME_ENDING.search(word) and not is_ordinary(word))
     )

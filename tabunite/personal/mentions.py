@@ -32,10 +32,11 @@ _ANNOUNCED_NUMBER = re.compile(
 _VERBS = folded(
     "transfer payment paid sent received refund referred assigned approved reviewed signed seen called"
     " handled escalated forwarded zelle venmo überweisung zahlung gutschrift dauerauftrag virement"
-    " transferencia pago bonifico overboeking przelew перевод оплата"
+    " transferencia pago bonifico overboeking przelew перевод оплата تحويل دفع μεταφορά"
 )
-_PREPOSITIONS = folded("to from by for with an von de à a para por naar aan od dla от для")
+_PREPOSITIONS = folded("to from by for with an von de à a para por naar aan od dla от для إلى من σε από")
 _SURE_TITLES = folded("mr mrs dr prof herr herrn frau mme mlle sra srta dra dott dhr mevr attn г-н г-жа д-р")
+_ROLES = folded("nurse patient customer client owner payee")
 _MASK = re.compile(r"\[(?:name|email|phone|account|number)\]")
 
 
@@ -43,7 +44,8 @@ class _Text:
     def __init__(self, text: str) -> None:
         self.text = text
         self.contacts: list[Span] = [(*each.span(), str(each.lastgroup)) for each in _CONTACTS.finditer(text)]
-        self.contacts += [(*each.span(1), "number") for each in _ANNOUNCED_NUMBER.finditer(text)]
+        announced = [each.span(1) for each in _ANNOUNCED_NUMBER.finditer(text)]
+        self.contacts += [(*span, "number") for span in announced if not _overlaps(span, self.contacts)]
         taken = [*self.contacts, *((*each.span(), "") for each in _MASK.finditer(text))]
         self.words = [each for each in WORD.finditer(text) if not _overlaps(each.span(), taken)]
         self.keys = [fold(each[0]) for each in self.words]
@@ -79,14 +81,17 @@ class _Text:
         keys = [self.keys[at] for at in run if self.keys[at] not in PARTICLES]
         before = ["", "", *self.keys[: run[0]]][-2:]
         full = [key for key in keys if not is_initial(key)]
-        if not full or full[-1] in THINGS - {"park", "day", "west"}:
+        if not full:
             return False
-        if before[1] in _SURE_TITLES and self._follows(run[0]):
-            is_plain = self.words[run[0] - 1][0].istitle()  # DR is also a debit
-            return is_plain or _is_unusual(full[0]) or lexicon.is_family(full[0])
-        if before[1] in TITLES and self._follows(run[0]) and _is_unusual(full[0]) and _is_known(full[0]):
+        if self._follows(run[0]) and self._is_titled(before[1], run[0], full[0]):
             return True
-        is_cued = before[1] in cues or (before[1] in _PREPOSITIONS and before[0] in _VERBS)
+        if full[-1] in THINGS - {"park", "day", "west"}:
+            return False
+        is_cued = (
+            before[1] in cues
+            or (before[1] in _PREPOSITIONS and before[0] in _VERBS)
+            or (before[1] in _VERBS | _ROLES and self.words[run[0]][0].istitle())
+        )
         if len(keys) < 2:
             return is_cued and full[0] in GIVEN_NAMES
         if self.is_lower and self.text.isascii() and not is_cued and GIVEN_NAMES.isdisjoint(keys):
@@ -95,10 +100,18 @@ class _Text:
             return False
         if len(full) < len(keys) and self._has_initial(run) and lexicon.is_family(full[-1]):
             return _is_unusual(full[-1]) or len(full) == 1
-        if is_cued and len(full) > 1 and (all(map(_is_unusual, full[:2])) or lexicon.is_given(full[0])):
+        if is_cued and len(full) > 1 and (all(map(_is_unusual, full[:2])) or _are_listed(full)):
             return True
         pairs = zip(["", *full], pairwise(full), strict=False)
         return any(earlier not in THINGS and _is_pair(*pair) for earlier, pair in pairs)
+
+    def _is_titled(self, title: str, at: int, key: str) -> bool:
+        if title in _SURE_TITLES:
+            is_plain = self.words[at - 1][0].istitle()  # DR is also a debit
+            return is_plain or _is_unusual(key) or lexicon.is_family(key)
+        if title in _ROLES and self.words[at][0].istitle():
+            return _is_unusual(key) and (_is_known(key) or title == "nurse")
+        return title in TITLES and _is_unusual(key) and _is_known(key)
 
     def _has_initial(self, run: list[int]) -> bool:
         return any(
@@ -112,7 +125,7 @@ class _Text:
             return self.text
         for word, key in zip(self.words, self.keys, strict=True):
             if EAST_ASIAN.match(key):
-                is_doubtful = not names and key not in lexicon.ordinary_words()
+                is_doubtful = not names and _is_unusual(key)
             else:
                 is_listed = key not in EVERYDAY and not word[0].islower() and _is_known(key)
                 is_doubtful = key not in TITLES and (_is_unusual(key) or is_listed)
@@ -133,22 +146,28 @@ def _overlaps(span: tuple[int, int], others: list[Span]) -> bool:
 
 
 def _is_unusual(key: str) -> bool:
-    return key not in lexicon.ordinary_words()
+    return not lexicon.is_ordinary(key)
 
 
 def _is_known(key: str) -> bool:
     return lexicon.is_given(key) or lexicon.is_family(key)
 
 
+def _are_listed(keys: list[str]) -> bool:
+    return lexicon.is_given(keys[0]) and (lexicon.is_family(keys[1]) or _is_unusual(keys[1]))
+
+
 def _is_pair(first: str, second: str) -> bool:
     """A given name and a family name, in either order, or a very common given name and an unknown word."""
     if first in THINGS or min(len(first), len(second)) < (3 if (first + second).isascii() else 2):
         return False
+    if first[0] in "למ" and lexicon.is_given(first[1:]):  # Hebrew joins "to" and "from" to the name
+        first = first[1:]
     for given, family in ((first, second), (second, first)):
         is_listed = lexicon.is_given(given) and lexicon.is_family(family) and _is_unusual(given)
         if is_listed and (_is_unusual(family) or (given in GIVEN_NAMES and given == first)):
             return True
-    return first in GIVEN_NAMES and _is_unusual(second) and len(second) > 3
+    return lexicon.is_widespread(first) and _is_unusual(second) and len(second) > 3
 
 
 def mentions_somebody(text: str) -> bool:

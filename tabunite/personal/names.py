@@ -85,12 +85,17 @@ class NameEvidence:
     def are_capitalised(self) -> bool:
         return self._share(lambda name: not name.words[0][0].islower()) > 0.7
 
+    @property
+    def have_common_names(self) -> bool:
+        return self._share(lambda name: len(name.keys) > 1 and GIVEN_NAMES.intersection(name.keys)) > 0.5
+
     def are_strange(self) -> bool:
         """Whether nearly all are two or three words that are in no list: rare names, more often than not."""
         share = self._share(
             lambda name: (
                 len(name.words) in (2, 3)
-                and lexicon.ordinary_words().isdisjoint(name.keys)
+                and not any(map(lexicon.is_ordinary, name.keys))
+                and name.keys[0] not in lexicon.places()
                 and not _is_place(name)
             )
         )
@@ -100,10 +105,7 @@ class NameEvidence:
         """Firms, places or plain words. It takes much to say so, since a wrong yes lets names out."""
         words = [[fold(word) for word in WORD.findall(text)] for text in self.texts]
         marked = [len(each) > 1 and not {each[0], each[-1]}.isdisjoint(THINGS) for each in words]
-        plain = [
-            " ".join(each) in lexicon.places() or any(word in lexicon.ordinary_words() for word in each)
-            for each in words
-        ]
+        plain = [" ".join(each) in lexicon.places() or any(map(lexicon.is_ordinary, each)) for each in words]
         known = [any(map(lexicon.is_given, each)) or all(map(lexicon.is_family, each)) for each in words]
         others = sum(m or (p and not k) for m, p, k in zip(marked, plain, known, strict=True))
         has_few_names = sum(known) < 0.4 * len(words) and sum(plain) >= 0.3 * len(words)
@@ -124,7 +126,7 @@ class NameEvidence:
             return "name" if self._are_full_names() else None
         if len(self.names) < 6 or self._share(lambda name: name.keys[0] in EVERYDAY) > 0.1:
             return None
-        return self._single_sort()
+        return self.single_sort()
 
     def _are_full_names(self) -> bool:
         if self._share(lambda name: THINGS.isdisjoint(name.keys) and EVERYDAY.isdisjoint(name.keys)) < 0.5:
@@ -133,14 +135,15 @@ class NameEvidence:
         is_enough = people >= (0.4 if self.are_capitalised else 0.6) and people * len(self.texts) > 2.5
         return is_enough and self._share(_is_place) < 0.25
 
-    def _single_sort(self) -> str | None:
+    def single_sort(self, needed: float = 0.65) -> str | None:
+        """Of values of one word, of which the `needed` share must be listed names."""
         if self._share(lambda name: len(name.keys[0]) > 2 or not name.keys[0].isascii()) < 0.7:
             return None  # codes
         given = self._share(lambda name: lexicon.is_given(name.keys[0]))
         family = self._share(lambda name: all(map(lexicon.is_family, name.keys)))
-        if given < 0.6 and family < 0.75:
+        if max(given, family - 0.1) < needed:
             return None
-        if self._share(_is_place) >= 0.5 or self._share(_is_ordinary) >= 0.5:
+        if self._share(_is_place) >= 0.5 or self._share(_is_ordinary) > max(0.5, 1 - needed):
             return None
         return "first name" if given >= family else "last name"
 
@@ -150,7 +153,7 @@ def _is_place(name: Name) -> bool:
 
 
 def _is_ordinary(name: Name) -> bool:
-    return all(key in lexicon.ordinary_words() for key in name.keys)
+    return all(map(lexicon.is_ordinary, name.keys))
 
 
 def _is_person(name: Name) -> bool:
@@ -159,8 +162,11 @@ def _is_person(name: Name) -> bool:
         return False
     if name.title or (len(keys) < len(name.words) and lexicon.is_family(keys[0])):
         return True
-    unusual = [key for key in keys if key not in lexicon.ordinary_words()]
+    unusual = [key for key in keys if not lexicon.is_ordinary(key)]
     given = [key for key in keys if lexicon.is_given(key)]
     if any(lexicon.is_family(key) and given not in ([], [key]) for key in keys):
         return bool(unusual)
-    return len(unusual) == len(keys) and bool(given or any(map(lexicon.is_family, keys)))
+    known = [key for key in keys if key in given or lexicon.is_family(key)]
+    return len(unusual) == len(keys) and any(
+        key in GIVEN_NAMES or key not in lexicon.places() for key in known
+    )

@@ -27,6 +27,7 @@ SUFFIXES = folded("jr sr ii iii iv md phd dds dvm esq mba rn")
 # The last or the first word of a firm, a place or a thing that is named after somebody.
 THINGS = folded(
     """
+    marketplace enterprises express water building practitioner
     inc ltd llc llp plc corp corporation company co gmbh mbh ag kg kgaa ohg gbr sa sas sarl srl spa sl bv nv
     ab oy oyj ltda sro kft zrt bt aps pt cv tbk şti group grupo groupe gruppe holding holdings partners
     associates sons fils bank banco banque insurance services solutions systems technologies industries
@@ -47,9 +48,13 @@ THINGS = folded(
     จำกัด จังหวัด อำเภอ tnhh tỉnh huyện quận जिला प्रदेश लिमिटेड
     """
 )
+# Given names that are words too, and so say little without a family name.
+WORDLIKE_NAMES = folded("amber bill christian crystal frank grace heather jack mark martin ruby victoria")
 # What statements, referrals and tickets say around a name. Faker's lists add the rest of each language.
 EVERYDAY = folded(
     """
+    january february januar februar märz oktober dezember janvier février enero febrero trf owner payee
+    تحويل دفع إلى من העברה תשלום μεταφορά πληρωμή σε από
     sepa ach bacs chaps swift iban bic atm pos eft fps dd so ref acct tel fax phone mobile email e-mail mail
     attn cc transfer payment payments debit credit direct standing order deposit withdrawal refund invoice
     salary payroll rent fee fees wire cheque check card cash online incoming outgoing paypal venmo zelle pix
@@ -61,6 +66,7 @@ EVERYDAY = folded(
     rechnung an von für durch und virement prélèvement paiement loyer vir par pour à transferencia pago para
     por bonifico pagamento overboeking naar aan przelew od dla havale перевод оплата платеж от для карта
     счет тел pepper oetker martens
+    visit appointment note notes office consultation
     """
 )
 

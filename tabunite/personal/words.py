@@ -12,7 +12,8 @@ KANA = r"[\u3041-\u30ff]"
 HANGUL = r"[\uac00-\ud7a3]"
 EAST_ASIAN = re.compile(f"{HAN}|{KANA}|{HANGUL}")
 
-_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {0x131: "i", 0x111: "d", 0x142: "l", 0xF8: "o", 0x2019: "'"}
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = {"ı": "i", "đ": "d", "ł": "l", "ø": "o", "\u2019": "'"}
 
 
 @lru_cache(2**14)
@@ -20,7 +21,10 @@ def fold(text: str) -> str:
     """Without case or accents, since the same name is typed as `Şükrü`, `SUKRU` and `sukru`."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).casefold().translate(_ACCENTS))
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    for letter, plain in _PLAIN_LETTERS.items():
+        text = text.replace(letter, plain)
+    return unicodedata.normalize("NFC", text)
 
 
 def folded(words: str) -> frozenset[str]:

@@ -77,5 +77,6 @@ def _output(column: Column) -> str:
         return f"{low} to {high}" + (f"; {column.withheld:,} extreme(s) cut off" if column.withheld else "")
     assert isinstance(column, LabelColumn)
     kept = f"{len(column.labels) - column.has_placeholder:,} label(s)" if column.labels else "empty"
+    kept += "; personal values in them are masked" * column.is_masked
     fate = f"become {column.labels[-1]}" if column.has_placeholder else "withheld"
     return kept + (f"; rare ones in {column.withheld:,} row(s) {fate}" if column.withheld else "")

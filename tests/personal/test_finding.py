@@ -56,6 +56,7 @@ def test_a_header_speaks_for_names_that_no_list_has(header, sort):
         ("name", "Endeavor Air Inc.;Alaska Airlines Inc.;Virgin America;Envoy Air;JetBlue Airways"),
         ("name", "Pygoscelis adeliae;Pygoscelis papua;Aptenodytes forsteri"),
         ("x", "Crohn Disease;Hodgkin Lymphoma;Down Syndrome;Bell Palsy;Marfan Syndrome"),
+        ("x", "Washington;Jefferson;Franklin;Jackson;Lincoln;Madison;Clay;Marion"),
         ("staff", "Full Time;Part Time;Fixed Term"),
         ("x", "江苏省;山东省;黄山市;金华市;郑州市;高雄市"),
     ],
@@ -77,12 +78,20 @@ def test_things_are_not_people(header, labels):
         ("Card 4111 1111 1111 1111", "Card [account]"),
         ("Перевод Иванов И.И.", "Перевод [name]."),
         ("转账给王小明", "转账给[name]"),
+        ("王小明 转账", "[name] 转账"),
+        ("Seen by Nurse Quolt", "Seen by Nurse [name]"),
+        ("تحويل إلى محمد العتيبي", "تحويل إلى [name]"),
         ("振込 山田 太郎", "振込 [name]"),
     ],
 )
 def test_personal_parts_of_a_label_are_masked(label, masked):
     assert mask([label, masked]) == [masked, masked]
     assert holds_personal(pd.Series([label, None, masked])).tolist() == [True, False, False]
+
+
+def test_staff_are_found_by_surname_alone_or_with_their_numbers():
+    assert inferred("Mitarbeiter", ["Müller", "Schmidt", "Krüger", "Tarsk"]).sort == "last name"
+    assert inferred("x", ["John Smith (10)", "Mary Jones (14)", "Raj Patel (50)"]).sort == "name"
 
 
 def test_harmless_texts_hold_nothing():
