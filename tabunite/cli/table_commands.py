@@ -31,7 +31,10 @@ def synth(arguments: Namespace) -> None:
     settings = settings_of(arguments)
     check_outputs([arguments.input, arguments.config], [arguments.output, settings.report])
     check_writable(arguments.output, settings.rows)
-    model, frame = _fitted(arguments.input, settings)
+    frame = read_table(arguments.input, config=settings)
+    kept = frame.drop(columns=[name for name in frame if str(name) in settings.drop])
+    check_writable(arguments.output, settings.rows or len(frame), kept)
+    model = _fitted(frame, settings)
     _write_sample(model, arguments.output)
     _say(*disclosures(model.schema), *warnings(model.schema))
     if settings.report and model.held_out is not None:
@@ -49,7 +52,8 @@ def synth(arguments: Namespace) -> None:
 
 def fit(arguments: Namespace) -> None:
     check_outputs([arguments.input, arguments.config], [arguments.output])
-    model, frame = _fitted(arguments.input, settings_of(arguments).model_copy(update={"report": None}))
+    settings = settings_of(arguments).model_copy(update={"report": None})
+    model = _fitted(frame := read_table(arguments.input, config=settings), settings)
     model.save(arguments.output)
     _say(
         f"wrote {arguments.output}, fitted on {len(frame):,} rows",
@@ -81,6 +85,7 @@ def impute(arguments: Namespace) -> None:
     table = open_table(arguments.input, settings.sheet, settings.encoding)
     like = replace(layout, text_formats=labels | layout.text_formats)
     frame = read_companion(table, like, settings)
+    check_writable(arguments.output, len(frame), frame)
     filled = model.impute(frame, settings.seed or 0)
     empty = int(frame.isna().to_numpy().sum())
     left = int(filled.isna().to_numpy().sum())
@@ -126,14 +131,13 @@ def _say(*lines: str) -> None:
         print(line, file=sys.stderr)
 
 
-def _fitted(path: Path, settings: Settings) -> tuple[Synthesizer, pd.DataFrame]:
-    model = Synthesizer(seed=settings.seed, progress=sys.stderr.isatty(), config=settings)
-    frame = read_table(path, config=settings)
-    return model.fit(frame), frame
+def _fitted(frame: pd.DataFrame, settings: Settings) -> Synthesizer:
+    return Synthesizer(seed=settings.seed, progress=sys.stderr.isatty(), config=settings).fit(frame)
 
 
 def _write_sample(model: Synthesizer, output: Path) -> None:
     rows, batches = model.config.rows or model.schema.rows, model.sample_batches()
+    check_writable(output, rows)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         task = progress.add_task("sampling", total=rows)
 

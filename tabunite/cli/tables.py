@@ -9,7 +9,7 @@ from tabunite.models.registry import DEFAULT_MODEL
 from tabunite.privacy.policy import POLICIES
 from tabunite.training.options import EFFORTS
 
-_TABLE = "a CSV, TSV, Parquet or Excel file"
+_TABLE = "a CSV, Parquet, Excel, JSON Lines, Arrow, Stata, SPSS or SAS file"
 
 
 def register(commands: argparse._SubParsersAction) -> None:

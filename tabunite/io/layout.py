@@ -7,6 +7,7 @@ from typing import Self
 import pandas as pd
 
 from tabunite.bundle import revive
+from tabunite.io.variables import Variable
 from tabunite.text.formats import TextFormat
 
 
@@ -22,6 +23,7 @@ class Layout:
     headers: dict[str, str] = field(default_factory=dict)  # as written, where that differs from the name
     text_formats: dict[str, TextFormat] = field(default_factory=dict)
     cell_formats: dict[str, str] = field(default_factory=dict)  # a spreadsheet's number formats
+    variables: dict[str, Variable] = field(default_factory=dict)  # what a typed file says of each column
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:

@@ -12,6 +12,7 @@ from tabunite.errors import TabUniteError
 from tabunite.io.base import StoredTable
 from tabunite.io.grid import HEAD_ROWS
 from tabunite.io.layout import Layout
+from tabunite.io.typed import typed_frame
 from tabunite.text.dates import AmbiguousDatesError
 from tabunite.text.formats import TextFormat, parse_column, parse_labels, spell_column
 
@@ -21,7 +22,7 @@ def parse_table(
 ) -> pd.DataFrame:
     """What one column shows about decimal marks or date order settles the others, unless `like` does."""
     if table.types == "per column":
-        return _typed_frame(table, day_first, kinds)
+        return _typed_frame(table, like, day_first, kinds)
     names, mark = table.cells.column_names, _decimal_mark(table, like)
 
     def parse(name: str, order: bool | None) -> tuple[pd.Series, TextFormat]:
@@ -36,6 +37,8 @@ def parse_table(
             cells = pc.replace_substring_regex(cells, r"^\s*0+(\d+(?:[.,]\d+)?\s*)$", r"\1")
         hint = "date" if kind == Kind.datetime else name
         values, found = parse_column(cells, hint, mark, order, dates=kind != Kind.number)
+        if found.number and found.number.is_too_long:  # as text it keeps every digit
+            return parse_labels(cells)
         if kind in (Kind.category, Kind.ordered, *FAKE_KINDS):
             # Codes are numbers or dates only if each of them can be written back as it was.
             spelled = spell_column(values, found).fill_null(found.missing)
@@ -77,17 +80,14 @@ def _decimal_mark(table: StoredTable, like: Layout) -> str:
     return "," if table.layout.separator == ";" else "."
 
 
-def _typed_frame(table: StoredTable, day_first: bool | None, kinds: Mapping[str, str]) -> pd.DataFrame:
+def _typed_frame(
+    table: StoredTable, like: Layout, day_first: bool | None, kinds: Mapping[str, str]
+) -> pd.DataFrame:
     """Text stays text, to be written back as such: fitting parses it by its kind, if that leaves no doubt."""
-    frame = table.cells.to_pandas()
-    frame = frame.reset_index(drop=not all(frame.index.names) or frame.index.name in frame.columns)
+    frame = typed_frame(table, like, kinds)
     for name, cells in zip(table.cells.column_names, table.cells.columns, strict=True):
         is_whole, is_text = pa.types.is_integer(cells.type), cells.type in (pa.string(), pa.large_string())
         if kinds.get(name) == Kind.datetime and (is_whole or (is_text and day_first is not None)):
             text = replace(table, cells=pa.table({name: cells.cast(pa.string())}), types="none")
             frame[name] = parse_table(text, Layout(), day_first, kinds)[name]
-        elif is_whole and name in frame and frame[name].dtype.kind == "f":
-            # Left alone, whole numbers beside a null would become floats and lose their last digits.
-            dtype = pd.api.types.pandas_dtype(str(cells.type).replace("u", "U").replace("i", "I"))
-            frame[name] = cells.to_pandas(types_mapper={cells.type: dtype}.get)
     return frame

@@ -10,8 +10,8 @@ import pandas as pd
 
 from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.io.base import StoredTable, table_suffix
-from tabunite.io.formats import format_of
+from tabunite.io.base import StoredTable
+from tabunite.io.formats import source_of
 from tabunite.io.layout import Layout
 from tabunite.io.limits import MAX_FILE_BYTES
 from tabunite.io.parsing import parse_table
@@ -27,7 +27,7 @@ def read_table(
     kinds: Mapping[str, str] | None = None,
     config: Config = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Parquet or Excel. How the file was spelled is kept in `attrs` for `write_table`.
+    """Read a table in its extension's format. How it was spelled is kept in `attrs` for `write_table`.
 
     `day_first` settles dates such as 01/02/2024. `kinds` says what columns are before their text is parsed,
     as in `{"diagnosis": "category"}`. `config` is a settings file, over which the other arguments win.
@@ -68,10 +68,7 @@ def open_table(path: Path, sheet: str | None = None, encoding: str | None = None
         raise TabUniteError(f"{path} is a folder, not a table" if path.is_dir() else f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise TabUniteError(f"{path} is past the limit of {MAX_FILE_BYTES // 2**30} GB: use a part of it")
-    source, _ = format_of(path)
-    if source is None:
-        raise TabUniteError(f"{path}: cannot read {table_suffix(path)}; use CSV, TSV, Parquet or Excel")
-    tables = source(path, encoding)
+    tables = source_of(path)(path, encoding)
     if sheet is not None and not tables.keys() & {sheet, ""}:
         raise unknown_name("sheet", sheet, tables)
     table = tables.get(sheet or "", next(iter(tables.values())))()

@@ -1,17 +1,20 @@
 """Writing a table in the spelling that it was read in, and refusing early what cannot be written."""
 
+import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pandas as pd
 
 from tabunite.errors import TabUniteError
 from tabunite.files import atomic_path
-from tabunite.io import csv, excel
-from tabunite.io.base import Sink, StoredTable, table_suffix
-from tabunite.io.formats import format_of
+from tabunite.io import csv, excel, statistical
+from tabunite.io.base import Sink, StoredTable
+from tabunite.io.formats import sink_of
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_sheet_rows
 from tabunite.text.formats import TextFormat, is_missing_word, spell_column
@@ -33,13 +36,13 @@ def write_table(
         sink(chain([first], batches), Layout.of(first), partial, path)
 
 
-def check_writable(path: Path, rows: int | None = None) -> Sink:
-    """The sink for `path`, if its format can be written and holds so many rows."""
-    _, sink = format_of(path)
-    if sink is None or (sink is not csv.sink and path.suffix.lower() != table_suffix(path)):
-        raise TabUniteError(f"cannot write {path.name}: use .csv, .tsv, .csv.gz, .parquet or .xlsx")
+def check_writable(path: Path, rows: int | None = None, like: pd.DataFrame | None = None) -> Sink:
+    """The sink for `path`, if its format can be written and holds so many rows with the columns of `like`."""
+    sink = sink_of(path)
     if sink is excel.sink:
         check_sheet_rows(rows or 0)
+    if like is not None and sink is statistical.sink:
+        statistical.check_columns(like, Layout.of(like), path)
     return sink
 
 
@@ -55,7 +58,21 @@ def check_outputs(inputs: Sequence[Path | None], outputs: Sequence[Path | str | 
         if path.is_dir() or not path.parent.is_dir():
             cause = "it is a folder" if path.is_dir() else "no such folder"
             raise TabUniteError(f"cannot write {path}: {cause}; name a file in a folder that exists")
+        _check_permission(path)
         taken[path] = "output"
+
+
+def _check_permission(path: Path) -> None:
+    if path.exists():
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            raise TabUniteError(f"cannot write {path}: it is read-only")
+        return
+    try:
+        TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise TabUniteError(
+            f"cannot write {path}: its folder takes no new file ({error.strerror})"
+        ) from error
 
 
 def write_filled(
@@ -67,6 +84,9 @@ def write_filled(
     A column that was all empty shows no spelling of its own, and takes the `usual` one.
     """
     layout, after, sink = Layout.of(before), after.copy(), check_writable(path)
+    if layout.variables:  # a filled cell may hold a label that this file had no use for
+        known = {name: x.with_labels_of(usual.variables.get(name, x)) for name, x in layout.variables.items()}
+        replace(layout, variables=known).attach(after)
     for name in before if table.types != "per column" else ():
         cells = table.cells[name].combine_chunks()
         was_empty, written = before[name].isna() & is_missing_word(cells), cells.to_pandas()

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from tabunite.columns.arrow_types import MISFITS, as_type, family, plain_cells
 from tabunite.columns.base import Values
 from tabunite.fakes.column import FakeColumn
 from tabunite.models.base import Generator
@@ -10,6 +12,7 @@ from tabunite.rules.formula import Formula
 from tabunite.rules.lookup import Lookup
 from tabunite.sampling.finish import restore
 from tabunite.schema.table import Schema
+from tabunite.text.formats import MISSING_WORDS, TextFormat, spell_column
 
 
 def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -42,16 +45,41 @@ def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int)
 
 def _fill(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Series:
     dtype = column.dtype
+    if isinstance(dtype, pd.ArrowDtype) and column.notna().any():
+        return _fill_arrow(column, cells, made)
+    merged = column.to_numpy(object, copy=True)
+    if pd.api.types.infer_dtype(merged) == "string":
+        made = _as_text(merged[cells], made)
     if isinstance(dtype, pd.CategoricalDtype):
         new = pd.Index(made.unique()).difference(dtype.categories)
-        dtype = pd.CategoricalDtype(dtype.categories.append(new), dtype.ordered) if len(new) else dtype
+        dtype = pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if len(new) else dtype
     elif column.isna().all():
         dtype = made.dtype if cells.all() else np.dtype(object)
     elif dtype.kind in "iu" and made.dtype.kind == "f" and (made % 1 != 0).any():
         dtype = np.dtype(float)
-    merged = column.to_numpy(object, copy=True)
     merged[cells] = made.to_numpy(object)
     return pd.Series(merged, dtype=object).astype(dtype)
+
+
+def _fill_arrow(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Series:
+    """Without Python objects, which have no room for a time's nanoseconds."""
+    old, new = (plain_cells(pa.chunked_array(pa.array(each)), column.name) for each in (column, made))
+    if pa.types.is_dictionary(old.type):
+        old = old.cast(old.type.value_type)
+    if family(old.type) == "string":
+        new = pa.chunked_array([_as_text(old.filter(cells).to_numpy(), new.to_pandas())])
+    rows = np.where(cells, len(old) + np.cumsum(cells) - 1, np.arange(len(old)))
+    try:
+        merged = pa.chunked_array([*old.chunks, *new.cast(old.type).chunks]).take(rows)
+        return pd.Series(pd.arrays.ArrowExtensionArray(as_type(merged, pa.array(column).type)))
+    except MISFITS:  # such as a fraction among whole numbers
+        return _fill(column.astype(object), cells, made)
+
+
+def _as_text(old: np.ndarray, made: pd.Series) -> pd.Series:
+    """Guesses for a column of text. A stray word among its numbers is no gap, and stays."""
+    is_gap = pd.Series(old, dtype="string").fillna("").str.strip().str.lower().isin(MISSING_WORDS)
+    return spell_column(made, TextFormat()).to_pandas().where(is_gap, old)
 
 
 def _deduce(schema: Schema, values: Values) -> None:

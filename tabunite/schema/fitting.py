@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
@@ -69,7 +70,24 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    return Schema(policy, len(frame), columns, book.in_order(), Layout.of(frame), person), evidence
+    layout = _shown_layout(Layout.of(frame), evidence)
+    return Schema(policy, len(frame), columns, book.in_order(), layout, person), evidence
+
+
+def _shown_layout(layout: Layout, evidence: Evidence) -> Layout:
+    """A value label is a real value, so it stays only if what it labels is common and is shown."""
+    variables = {}
+    for name, column in evidence.columns.items():
+        if variable := layout.variables.get(name):
+            shown: set[object] = set()
+            if variable.value_labels and type(column) is LabelColumn:
+                shown = set(
+                    column.decode(np.arange(len(column.labels) - column.has_placeholder, dtype=float))
+                )
+            elif variable.value_labels and isinstance(column, NumberColumn):
+                shown = set(evidence.statistics.counts(evidence.values[name]).index)
+            variables[name] = variable.only(shown)
+    return replace(layout, variables=variables)
 
 
 def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics: Statistics) -> Column:
@@ -79,7 +97,7 @@ def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics
         "header": header if isinstance(header, str | int | float) else str(header),
         "kind": kind,
         "reason": examined.inference.reason,
-        "original": examined.original,
+        "original": examined.original.with_exact(original, plain, statistics),
         "has_missing": statistics.count(plain.isna().to_numpy()) > 0,
     }
     if kind in FAKE_KINDS:

@@ -115,6 +115,8 @@ def spell_column(column: pd.Series, text_format: TextFormat) -> pa.Array:
             pa.array(codes, mask=codes < 0)
         )
     if isinstance(column.dtype, pd.ArrowDtype):
+        if column.dtype.pyarrow_dtype == pa.time64("ns"):
+            return pa.array(column).cast(pa.string())
         column = pa.array(column).to_pandas(integer_object_nulls=True)
     if column.dtype.kind in "iuf":
         return spell_numbers(
@@ -125,6 +127,6 @@ def spell_column(column: pd.Series, text_format: TextFormat) -> pa.Array:
     if column.dtype.kind == "b":
         false, true = text_format.truth or ("False", "True")
         return pc.if_else(pa.array(column, from_pandas=True), true, false)
-    if pd.api.types.infer_dtype(column) != "string":
-        column = column.astype(object).map(str, na_action="ignore")
+    if (element := pd.api.types.infer_dtype(column)) != "string":
+        column = column.astype(object).map("{:f}".format if element == "decimal" else str, na_action="ignore")
     return pa.array(column.astype(object).where(column.notna(), None), pa.string(), from_pandas=True)

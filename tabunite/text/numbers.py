@@ -31,6 +31,7 @@ class NumberFormat:
     suffix: str = ""
     negative: str = "-{}"
     exponent: bool = False
+    is_too_long: bool = False  # whole, but past 64 bits, and so read as floats that lack the last digits
 
 
 def looks_like_number(cells: pa.Array) -> np.ndarray:
@@ -92,7 +93,7 @@ def _read_digits(cells: pa.Array, text_format: NumberFormat) -> tuple[np.ndarray
                 return pc.cast(cells, whole).to_numpy(), text_format
             except pa.ArrowInvalid:
                 continue
-        return None  # too long for any integer type: as text it keeps every digit
+        text_format = replace(text_format, is_too_long=True)
     point_at = pc.find_substring(cells, ".").to_numpy()
     decimals = np.where(point_at < 0, 0, pc.utf8_length(cells).to_numpy() - point_at - 1)
     numbers = pc.cast(cells, pa.float64()).to_numpy()
