@@ -105,7 +105,7 @@ def _form(text: str, name: Name, locale: str, usually_family_first: bool) -> str
     An initial is in lower case, and `U` is a family name in capitals among words that are not.
     """
     words = name.words[:4]
-    if not words:
+    if not words or (len(words) == 1 and "," in text):
         return None
     if EAST_ASIAN.match(words[0]):
         gap = re.search(r",?\s|$", text.strip())

@@ -19,6 +19,7 @@ from tabunite.personal.words import EAST_ASIAN, WORD, fold
 EXAMPLE_DOMAINS = np.array(["@example.com", "@example.org", "@example.net"], object)
 # A real name is drawn again: from the locale, then from its whole language, then from coined names.
 _REACHES = [0] * 4 + [1] * 6 + [2] * 30
+_LAST_RESORT = 1e300
 _COINED = 3000
 _PARTS = {"G": "given", "M": "given", "F": "family", "S": "family"}
 
@@ -53,7 +54,9 @@ def name_people(
     locale = columns[0].style.get("locale", DEFAULT_LOCALE)
     titles = {column.name: _titles(column, values[column.name]) for column in columns}
     is_male = _sexes(columns[0], values, titles[columns[0].name], rng)
-    titles = {column.name: _fitting_titles(column, titles[column.name], is_male) for column in columns}
+    titles = {
+        column.name: _fitting_titles(column, titles[column.name], is_male, values) for column in columns
+    }
     made = {column.name: np.full(len(is_male), None, object) for column in columns}
     rows = np.arange(len(is_male))
     for reach in _REACHES:
@@ -94,14 +97,26 @@ def _sexes(column: FakeColumn, values: Values, titles: np.ndarray, rng: np.rando
     return np.where(np.isnan(sexes), rng.random(len(sexes)) < column.style["men"], sexes == 1)
 
 
-def _fitting_titles(column: FakeColumn, titles: np.ndarray, is_male: np.ndarray) -> np.ndarray:
-    """The commonest title of the row's sex stands in for one of the other sex, and for a rare one."""
+def _fitting_titles(
+    column: FakeColumn, titles: np.ndarray, is_male: np.ndarray, values: Values
+) -> np.ndarray:
+    """A title that is rare, or fits its row worse than another, gives way to the commonest that fits best."""
     if not column.titles:
         return titles
-    usual = [next((each for each in column.titles if sex_of_title(each) != other), "") for other in (1, 0)]
-    is_wrong = _each(sex_of_title, titles).astype(float) == ~is_male
-    is_wrong |= (titles == "") & ("" not in column.titles)
-    titles = np.where(is_wrong, np.array(usual, object)[is_male.astype(int)], titles)
+    link = column.style.get("title_ranges")
+    misfits = np.zeros((len(column.titles), len(titles)))
+    for at, title in enumerate(column.titles):
+        if link and title in link["ranges"]:
+            cells = values[link["column"]]
+            misfits[at] = np.nan_to_num(np.abs(cells - cells.clip(*link["ranges"][title])))
+        misfits[at, sex_of_title(title) == ~is_male] = np.inf
+    own = pd.Index(column.titles).get_indexer(pd.Index(titles))
+    own_misfit = np.where(own < 0, np.inf, misfits[own, np.arange(len(own))])
+    if link:  # a title with too few holders to have a range must not take the place of all others
+        misfits[[title not in link["ranges"] for title in column.titles]] += _LAST_RESORT
+    least = misfits.min(axis=0)
+    best = np.where(np.isinf(least), "", np.array(column.titles, object)[misfits.argmin(axis=0)])
+    titles = np.where(np.isinf(own_misfit) | (own_misfit > least), best, titles)
     return _each(lambda title: title + " " * bool(title), titles)
 
 

@@ -12,15 +12,25 @@ import pandas as pd
 from tabunite.columns.base import Column, Values
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
+from tabunite.columns.numbers import NumberColumn
 from tabunite.columns.personal import header_words
 from tabunite.fakes.column import FakeColumn
-from tabunite.fakes.name_style import NAME_SORTS, find_name_style, sample_of, sex_of_name, sex_of_title
+from tabunite.fakes.name_style import (
+    NAME_SORTS,
+    find_name_style,
+    sample_of,
+    sex_of_name,
+    sex_of_title,
+    titles_of,
+)
 from tabunite.personal import headers
 from tabunite.personal.vocabulary import FEMALE_WORDS, MALE_WORDS, SEX_HEADERS
 from tabunite.personal.words import WORD, fold
 from tabunite.privacy.statistics import Statistics
 
 _SORTS = (*NAME_SORTS, "email", "username")
+_CONFINED = 0.2  # a title whose range takes in fewer of all rows is bound to that range
+_TIMES_FOR_A_RANGE = 6
 _MOST_SEX_VALUES = 8
 _AGREEMENT = 0.85  # of a value's rows, whose names must be of one sex for the value to mean it
 
@@ -53,8 +63,9 @@ def fit_people(
     for number, person in enumerate(_people(parts)):
         sex = _find_sex(person, number == 0, columns, values, statistics)
         for part in person:
-            about = statistics.fact({"person": number}, part.cells.notna().to_numpy()) or {}
-            fitted.append(replace(part.column, style=part.column.style | about | sex))
+            about: dict[str, Any] = statistics.fact({"person": number}, part.cells.notna().to_numpy()) or {}
+            about |= sex | _find_title_ranges(part, columns, values, statistics)
+            fitted.append(replace(part.column, style=part.column.style | about))
     return fitted
 
 
@@ -63,6 +74,28 @@ def _styled(column: FakeColumn, cells: pd.Series, statistics: Statistics) -> Fak
         return column
     column = replace(column, style=column.style | find_name_style(column.sort, cells, statistics))
     return column.with_titles(cells, statistics) if column.sort == "name" else column
+
+
+def _find_title_ranges(
+    part: _Part, columns: Mapping[str, Column], values: Values, statistics: Statistics
+) -> dict[str, Any]:
+    """Each common title's range in a column of numbers that confines one, as age confines `Master`."""
+    if not part.column.titles:
+        return {}
+    titles = titles_of(part.cells).to_numpy()
+    best, narrowest = {}, _CONFINED
+    for name in (name for name, column in columns.items() if isinstance(column, NumberColumn)):
+        known = ~np.isnan(values[name])
+        ranges = {
+            title: list(ends)
+            for title in statistics.counts(pd.Series(titles).where(known), times=_TIMES_FOR_A_RANGE).index
+            if (ends := statistics.range(np.where(titles == title, values[name], np.nan)))
+        }
+        cells = values[name][known]
+        width = min((((cells >= low) & (cells <= high)).mean() for low, high in ranges.values()), default=1)
+        if width < narrowest:
+            best, narrowest = {"title_ranges": {"column": name, "ranges": ranges}}, width
+    return best
 
 
 def _people(parts: list[_Part]) -> list[list[_Part]]:

@@ -28,7 +28,7 @@ class Name:
         for match in WORD.finditer(text):
             word, key, after = match[0], fold(match[0]), text[match.end() :]
             is_title = key in TITLES or (before_comma and len(key) > 2 and after.startswith(". "))
-            if is_title and starts_part and (len(words) > 1 or WORD.search(after)):
+            if is_title and starts_part and (before_comma or WORD.search(after)):
                 title = title or word + "." * after.startswith(".")
             elif not (key in SUFFIXES and len(words) > 1) and not (word in PARTICLES and after):
                 words.append(word)

@@ -53,6 +53,15 @@ def test_titles_are_learned_as_labels_and_fit_the_sex(tmp_path):
     assert b"Capt" not in (tmp_path / "model").read_bytes()
 
 
+def test_a_master_is_a_boy_whatever_the_model():
+    first, last = people("en_US")
+    age = np.random.default_rng(0).integers(1, 80, 4 * ROWS)
+    names = np.where(age < 13, "Master ", "Mr ") + np.tile(first + " " + last, 4)
+    table = pd.DataFrame({"name": names, "age": age})
+    made = Synthesizer(model="independent").fit(table).sample(500, seed=0)
+    assert (made.name.str.startswith("Master ") == (made.age < 13)).all()
+
+
 def test_one_persons_columns_agree_and_another_person_differs():
     first, last = people("en_US")
     made = fitted(
