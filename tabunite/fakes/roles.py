@@ -91,8 +91,10 @@ def _find_title_ranges(
             for title in statistics.counts(pd.Series(titles).where(known), times=_TIMES_FOR_A_RANGE).index
             if (ends := statistics.range(np.where(titles == title, values[name], np.nan)))
         }
-        cells = values[name][known]
-        width = min((((cells >= low) & (cells <= high)).mean() for low, high in ranges.values()), default=1)
+        inside = [
+            statistics.count((values[name] >= low) & (values[name] <= high)) for low, high in ranges.values()
+        ]
+        width = min(inside) / statistics.count(known) if inside else 1
         if width < narrowest:
             best, narrowest = {"title_ranges": {"column": name, "ranges": ranges}}, width
     return best
@@ -186,7 +188,7 @@ def _shown_sexes(values: np.ndarray, sexes: np.ndarray, statistics: Statistics) 
     meanings: list[list[float]] = [[], []]
     covered = 0
     for (value, sex), count in zip(pairs, counts, strict=True):
-        if count >= _AGREEMENT * np.count_nonzero(known == value):
+        if count >= _AGREEMENT * statistics.count(known == value):
             meanings[int(sex)].append(float(value))
             covered += count
-    return meanings if all(meanings) and covered >= 0.7 * np.count_nonzero(~np.isnan(known)) else []
+    return meanings if all(meanings) and covered >= 0.7 * statistics.count(~np.isnan(known)) else []

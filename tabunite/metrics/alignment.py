@@ -12,6 +12,7 @@ from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.gate import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables
+from tabunite.personal.mentions import MASK, mask
 from tabunite.settings import TableSettings
 from tabunite.text.formats import MISSING_WORDS
 
@@ -139,6 +140,8 @@ def _mark_unreadable(values: np.ndarray, cells: pd.Series) -> np.ndarray:
 def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn, list[np.ndarray]]:
     factorized = [pd.factorize(each) for each in cells]
     distinct = [pd.Series(np.asarray(uniques, dtype=object)) for _, uniques in factorized]
+    if kind not in FAKE_KINDS and any(MASK.search(str(label)) for label in distinct[1]):
+        distinct = [_masked_like(each, distinct[1]) for each in distinct]
     # "01" and "1" are two labels, unless a table holds the column as numbers and so lost the spelling.
     by_value = any(pd.api.types.infer_dtype(each) not in ("string", "empty") for each in distinct)
     spelled = [_spell_by_value(each) if by_value else each for each in distinct]
@@ -155,6 +158,12 @@ def _codes(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn,
         numbers = _label_values(pd.Series(names))
     names[lookups[0]] = distinct[0].astype(str)  # shown as the real table spells them
     return AlignedColumn(name, kind, names, numbers), arrays
+
+
+def _masked_like(labels: pd.Series, synthetic: pd.Series) -> pd.Series:
+    """A mask is scored as the real labels that it stands for. One that came out whole stays itself."""
+    masked = pd.Series(mask(labels.astype(str)), dtype=object)
+    return labels.mask(masked.isin(synthetic) & ~labels.isin(synthetic), masked)
 
 
 def _label_values(labels: pd.Series) -> np.ndarray:

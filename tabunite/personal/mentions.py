@@ -37,7 +37,7 @@ _VERBS = folded(
 _PREPOSITIONS = folded("to from by for with an von de à a para por naar aan od dla от для إلى من σε από")
 _SURE_TITLES = folded("mr mrs dr prof herr herrn frau mme mlle sra srta dra dott dhr mevr attn г-н г-жа д-р")
 _ROLES = folded("nurse patient customer client owner payee")
-_MASK = re.compile(r"\[(?:name|email|phone|account|number)\]")
+MASK = re.compile(r"\[(?:name|email|phone|account|number)\]")
 
 
 class _Text:
@@ -46,7 +46,7 @@ class _Text:
         self.contacts: list[Span] = [(*each.span(), str(each.lastgroup)) for each in _CONTACTS.finditer(text)]
         announced = [each.span(1) for each in _ANNOUNCED_NUMBER.finditer(text)]
         self.contacts += [(*span, "number") for span in announced if not _overlaps(span, self.contacts)]
-        taken = [*self.contacts, *((*each.span(), "") for each in _MASK.finditer(text))]
+        taken = [*self.contacts, *((*each.span(), "") for each in MASK.finditer(text))]
         self.words = [each for each in WORD.finditer(text) if not _overlaps(each.span(), taken)]
         self.keys = [fold(each[0]) for each in self.words]
         self.is_lower = text.islower()

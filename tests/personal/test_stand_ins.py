@@ -6,8 +6,10 @@ import pytest
 from faker import Faker
 
 from tabunite import Synthesizer
+from tabunite.metrics.alignment import align
 from tabunite.personal.lexicon import names_in
 from tabunite.privacy.policy import SAFE
+from tabunite.report.distributions import distribution
 from tabunite.schema.fitting import fit_schema
 from tabunite.schema.modelled import training_table
 from tabunite.settings import TableSettings
@@ -99,3 +101,16 @@ def test_labels_keep_their_shares_and_lose_their_payees(dtype, tmp_path):
     assert not any(word in (tmp_path / "model").read_bytes() for word in (b"Quolt", b"Zurm", b"corp.test"))
     public = fit_schema(details.to_frame("details"), TableSettings(public=["details"]), SAFE)[0]
     assert set(public.columns["details"].labels) == set(labels)
+
+
+def test_a_report_scores_masks_as_their_labels_and_prints_no_payee():
+    real = pd.DataFrame({"details": ["Salary", "Fee", "Rent Mary Jones", "Rent John Smith"] * 20})
+
+    def bars(synthetic):
+        tables = align(real, synthetic, None, TableSettings())
+        shown = distribution(tables.columns[0], tables.train, tables.synthetic).bars
+        return {bar.label: (bar.real, bar.synthetic) for bar in shown}
+
+    plain = {"Salary": (0.25, 0.25), "Fee": (0.25, 0.25)}
+    assert bars(real.replace("Rent .*", "Rent [name]", regex=True)) == plain | {"Rent [name]": (0.5, 0.5)}
+    assert bars(real) == plain | {"(all others)": (0.5, 0.5)}

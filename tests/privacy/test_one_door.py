@@ -34,6 +34,10 @@ def orders(twin):
             "comment": [
                 f"The parcel {'only ' * twin}came {days} days late and was wet." for days in range(rows)
             ],
+            "name": [
+                f"{('Mr. John', 'Dr. Jürgen')[twin]} {('Smith', 'Weber')[twin]}{'aeiou'[each % 5]}"
+                for each in town
+            ],
             "town": [f"{mark}{each:02}" for each in town],
             "county": [f"{mark}{each % 4}" for each in town],
             "kind": [f"{mark}{each}" for each in kind],
