@@ -15,8 +15,8 @@ from tabunite.settings import TableSettings
 
 def read(raw: Path, **keys: Any) -> pd.DataFrame | PeopleTable | tuple[pd.DataFrame, pd.DataFrame]:
     settings = TableSettings.parse(keys)
-    table = read_table(next(raw.glob("table.*")), config=settings)
-    holdout_path = next(raw.glob("holdout.*"), None)
+    table = read_table(next(raw.glob("table*")), config=settings)
+    holdout_path = next(raw.glob("holdout*"), None)
     if holdout_path is None:
         person = find_person(examine(table, settings.declared_kinds), settings.person)
         return table if person is None else PeopleTable(table, person.numbers(table))

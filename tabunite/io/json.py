@@ -19,7 +19,7 @@ from tabunite.io.base import COMPRESSIONS, StoredTable, table_suffix
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_cell_length, check_size, check_unpacked, most_unpacked
 from tabunite.io.variables import Variable
-from tabunite.text.formats import TextFormat, spell_column
+from tabunite.text.formats import TextFormat, parse_labels, spell_column
 
 _FORM = "it should hold one record a line, or one array of records"
 _BYTES_A_VALUE = 32  # the least that one takes once parsed
@@ -87,7 +87,10 @@ def _records(path: Path, text: str) -> list[dict[str, Any]]:
 def _column(values: list[Any]) -> tuple[pa.Array, bool]:
     """The cells, and whether they had to become text to share a type."""
     sorts = set(map(type, values)) - {type(None)}
-    if sorts in ({str}, {bool}, {float}, set()):
+    if sorts == {str}:  # a label that is spelled in two ways is one label, as in CSV
+        cells = pa.array(values, pa.string())
+        return pc.coalesce(pa.array(parse_labels(cells)[0], pa.string()), cells), False
+    if sorts in ({bool}, {float}, set()):
         return pa.array(values, from_pandas=True), False
     if sorts <= {int, float}:
         for sort in (pa.float64(),) if float in sorts else (pa.int64(), pa.uint64()):

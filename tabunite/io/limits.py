@@ -10,7 +10,7 @@ MAX_CELLS = 500_000_000
 MAX_FILE_BYTES = 4 * 2**30
 MAX_CELL_BYTES = 2**20
 # A file may unpack to this much, or to so many times its size: real tables seldom shrink a hundredfold.
-FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO = 2**28, 200
+FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO = 2**26, 200
 MAX_SHEET_ROWS = 1_048_575  # Excel's own limit, less the header
 
 

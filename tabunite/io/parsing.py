@@ -13,7 +13,7 @@ from tabunite.io.base import StoredTable
 from tabunite.io.grid import HEAD_ROWS
 from tabunite.io.layout import Layout
 from tabunite.io.typed import typed_frame
-from tabunite.text.dates import AmbiguousDatesError
+from tabunite.text.dates import AmbiguousDatesError, looks_like_date
 from tabunite.text.formats import TextFormat, parse_column, parse_labels, spell_column
 
 
@@ -80,6 +80,15 @@ def _decimal_mark(table: StoredTable, like: Layout) -> str:
     return "," if table.layout.separator == ";" else "."
 
 
+def _reads_both_ways(cells: pa.Array) -> bool:
+    try:
+        if looks_like_date(cells.drop_null()[:HEAD_ROWS]).any():
+            parse_column(cells)
+    except AmbiguousDatesError:
+        return True
+    return False
+
+
 def _typed_frame(
     table: StoredTable, like: Layout, day_first: bool | None, kinds: Mapping[str, str]
 ) -> pd.DataFrame:
@@ -87,7 +96,12 @@ def _typed_frame(
     frame = typed_frame(table, like, kinds)
     for name, cells in zip(table.cells.column_names, table.cells.columns, strict=True):
         is_whole, is_text = pa.types.is_integer(cells.type), cells.type in (pa.string(), pa.large_string())
-        if kinds.get(name) == Kind.datetime and (is_whole or (is_text and day_first is not None)):
+        is_declared = kinds.get(name) == Kind.datetime and (is_whole or (is_text and day_first is not None))
+        # Parquet and Arrow have a type for dates. Elsewhere, as in JSON, text is all that a date can be.
+        may_be_dates = is_text and name not in kinds and not table.layout.variables[name].arrow_type
+        if is_declared or (may_be_dates and _reads_both_ways(cells.combine_chunks())):
             text = replace(table, cells=pa.table({name: cells.cast(pa.string())}), types="none")
-            frame[name] = parse_table(text, Layout(), day_first, kinds)[name]
+            frame[name] = (parsed := parse_table(text, like, day_first, kinds))[name]
+            layout = Layout.of(frame)
+            replace(layout, text_formats=layout.text_formats | Layout.of(parsed).text_formats).attach(frame)
     return frame

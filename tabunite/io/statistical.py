@@ -1,6 +1,7 @@
 """Stata, SPSS and SAS files, through ReadStat. It is imported only when one is read or written."""
 
 import re
+import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,9 +77,9 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
         cells = columns[name] = _read_column(frame.pop(name), stored, display_format, program)
         if is_text := pa.types.is_string(cells.type):
             check_cell_length(pc.max(pc.binary_length(cells)).as_py() or 0, f"{path}, column {name!r},")
-        labels = (
-            {} if pa.types.is_temporal(cells.type) else label_sets.get(meta.variable_to_label.get(name), {})
-        )
+        label_set = meta.variable_to_label.get(name, "")
+        label_set = label_set.rstrip("0123456789.") if catalog else label_set  # less the width of SEXF6.
+        labels = {} if pa.types.is_temporal(cells.type) else label_sets.get(label_set, {})
         variables[name] = Variable(
             program=program.name,
             display_format="" if is_text else display_format,  # that of a text is the longest cell's length
@@ -99,6 +100,14 @@ def _check_unpacked(path: Path, read: Callable[..., tuple[pd.DataFrame, Any]]) -
         rows = len(read(usecols=meta.column_names[:1], row_limit=most + 1)[0])
     check_size(max(rows or 1, 1), len(meta.column_names), path)
     check_unpacked((rows or 0) * width, path)
+    shared = [name for name, each in meta.variable_storage_width.items() if not each]
+    if shared and FILES[path.suffix.lower()][0] is STATA:
+        # Any number of rows may point at one long text. ReadStat copies it for each, and pandas does not.
+        try:
+            texts = pd.read_stata(path, columns=shared, convert_categoricals=False, convert_dates=False)
+        except (ValueError, KeyError, struct.error) as error:
+            raise TabUniteError(f"{path} cannot be read as Stata: its long texts are damaged") from error
+        check_unpacked(int(texts.map(len).to_numpy().sum()), path)
 
 
 def _read_column(column: pd.Series, stored: str, display_format: str, program: Program) -> pa.Array:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabunite.columns.kinds import LABEL_KINDS, Kind
+from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError
 from tabunite.io.base import StoredTable
 from tabunite.io.layout import Layout
@@ -21,15 +21,14 @@ def typed_frame(table: StoredTable, like: Layout, kinds: Mapping[str, str]) -> p
         if not variable.value_labels or variable.arrow_type:  # Parquet only passes a table's labels on
             continue
         if name in kinds:
-            is_labelled = kinds[name] in LABEL_KINDS or kinds[name] == Kind.personal
+            is_labelled = kinds[name] not in (Kind.number, Kind.datetime, Kind.identifier)
         elif name in like.variables and like.variables[name].program:
             is_labelled = like.variables[name].is_labelled
         else:
             is_labelled = variable.labels_most_of(frame[name])
         if is_labelled:
             frame[name] = variable.to_labels(frame[name])
-        used = replace(variable, is_labelled=is_labelled).only(set(frame[name].dropna().unique()))
-        variables[name] = used
+        variables[name] = replace(variable, is_labelled=is_labelled).only(set(frame[name].dropna().unique()))
     return replace(table.layout, variables=variables).attach(frame)
 
 

@@ -59,6 +59,8 @@ def test_packed_files_are_refused_before_they_are_unpacked(tmp_path):
     one_row = struct.pack("<qq", 1, 1)  # the count of rows is in the header, and again in a later record
     data = sav.read_bytes().replace(one_row, struct.pack("<qq", 1, 19_000_000))
     sav.write_bytes(data[:80] + struct.pack("<i", 19_000_000) + data[84:])
+    texts = pd.DataFrame({"a": ["x" * 500_000] * 6000})
+    texts.to_stata(tmp_path / "texts.dta", write_index=False, version=118, convert_strl=["a"])
     paths = sorted(tmp_path.iterdir())
     said = subprocess.run([sys.executable, "-c", READER, *paths], capture_output=True, text=True, check=True)
     for path, line in zip(paths, said.stdout.splitlines(), strict=True):

@@ -132,12 +132,22 @@ def test_a_filled_cell_gets_the_code_that_the_model_knows(survey):
     assert meta.variable_value_labels["job"].items() <= JOBS.items()
 
 
+def test_text_in_json_is_read_as_in_csv():
+    records = [{"day": "01/02/2024", "town": "Zürich"}, {"day": "03/04/2024", "town": "Zu\u0308rich "}]
+    Path("in.json").write_text(json.dumps(records))
+    with pytest.raises(TabUniteError, match="--day-first"):
+        read_table("in.json")
+    write_table(frame := read_table("in.json", day_first=True), "out.json")
+    assert frame["day"].dt.month.tolist() == [2, 4]
+    assert json.loads(Path("out.json").read_bytes()) == [each | {"town": "Zürich"} for each in records]
+
+
 SCALARS = (
     st.none()
     | st.booleans()
     | st.integers(-(2**70), 2**70)
     | st.floats(allow_nan=False)
-    | st.text("ab\n\u2028é")
+    | st.text("ab\n\u2028é").map("<{}>".format)
 )
 
 

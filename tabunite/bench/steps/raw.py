@@ -19,7 +19,8 @@ def download(out: Path, source: dict[str, Any] | None, context: StepContext) -> 
 
 def snapshot(out: Path, names: dict[str, str], **files: Path) -> dict[str, Any]:
     for role, path in files.items():
-        shutil.copyfile(path, out / f"{role}.{names[role]}")
+        # With a dot between them, a name that has no extension would become one.
+        shutil.copyfile(path, out / f"{role}-{names[role]}")
     return _notes(out, "your own file")
 
 
