@@ -1,6 +1,7 @@
 """JSON Lines, and JSON files that hold one array of records."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -96,7 +97,13 @@ def _column(values: list[Any]) -> tuple[pa.Array, bool]:
         for sort in (pa.float64(),) if float in sorts else (pa.int64(), pa.uint64()):
             with suppress(OverflowError, pa.ArrowInvalid):
                 return pa.array(values, sort, from_pandas=True), False
-    return pa.array([x if x is None or isinstance(x, str) else _dumps(x) for x in values], pa.string()), True
+    return pa.array(map(_as_text, values), pa.string()), True
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, float):  # JSON has no word for these two
+        return None if math.isnan(value) else repr(value).replace("inf", "1e999")
+    return value if value is None or isinstance(value, str) else _dumps(value)
 
 
 def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
@@ -153,6 +153,7 @@ SCALARS = (
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(SCALARS | st.lists(st.integers(), max_size=2), min_size=2, max_size=5), st.booleans())
+@example([False, float("inf"), 2**70, None], False)
 def test_json_values_come_back_as_they_were(tmp_path_factory, values, as_array):
     path, records = tmp_path_factory.getbasetemp() / "values.json", [{"v": each} for each in values]
     lines = [json.dumps(each, ensure_ascii=False) for each in ([records] if as_array else records)]
