@@ -9,24 +9,23 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.dtypes import OriginalDtype, unwrap
+from tabunite.columns.identifiers import (
+    ID_HEADER,
+    common_share,
+    identifier_doubt,
+    identifier_reason,
+    is_explained,
+)
 from tabunite.columns.kinds import SCALES, Kind
-from tabunite.columns.personal import header_words, names_a_person, recognise
+from tabunite.columns.personal import header_words, recognise
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.privacy.policy import SAFE
 from tabunite.text.formats import MISSING_WORDS
 
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
-_ID_HEADER = (
-    r"(?:^| )(?:id|pid|uid|uuid|guid|mrn|ref|serial|(?:user|cust|customer|order|case|row|patient)id)$|^id "
-)
-_SERIAL_HEADER = r"(?:^| )(?:no|nr|num|number|index|key|reference|code|ticket|invoice|account)$"
 _CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
-_QUANTITY_HEADER = (
-    r"\b(?:year|age|time|timestamp|ts|date|epoch|ns|ms|at"
-    r"|amount|price|total|count|salary|income|balance|revenue|cents|bytes)\b"
-)
 _TEXT_HEADER = r"\b(?:comment|note|remark|description|review|feedback|message|text|summary|narrative|bio)s?$"
 _EXAMINED = 500
+_MOST_COMPARED = 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,10 @@ class Examined:
     plain: pd.Series
     original: OriginalDtype
     inference: Inference
+
+    @property
+    def has_fractions(self) -> bool:
+        return self.plain.dtype.kind == "f" and not (self.plain.dropna() % 1 == 0).all()
 
 
 def infer_kinds(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> dict[Any, Inference]:
@@ -59,20 +62,60 @@ def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> 
         if kind not in list(Kind):
             raise unknown_name("kind", kind, Kind)
         declared[str(name)] = Kind(kind)
-    return {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
+    return _withhold_doubtful(
+        {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
+    )
 
 
 def judge_by_people(examined: Mapping[Any, Examined], people: np.ndarray) -> dict[Any, Examined]:
     """The kinds once a value counts only once for each person who holds it. Nothing withheld is released."""
     judged = dict(examined)
     for name, each in examined.items():
-        if each.inference.kind in (Kind.category, Kind.number) and each.inference.reason != "declared":
+        if _is_open(each):
             codes, values = pd.factorize(each.plain)
             held = each.plain[~pd.Index(people * (len(values) + 1) + codes).duplicated()]
             if len(held) < len(people):
                 inference = _infer(header_words(name), held, each.original, held.value_counts(sort=False))
                 judged[name] = replace(each, inference=inference)
-    return judged
+    return _withhold_doubtful(judged)
+
+
+def _is_open(examined: Examined) -> bool:
+    """Whether more evidence may yet show that the column should be withheld."""
+    is_learned = examined.inference.kind in (Kind.category, Kind.number)
+    return is_learned and examined.inference.reason != "declared" and not examined.has_fractions
+
+
+def _withhold_doubtful(examined: dict[Any, Examined]) -> dict[Any, Examined]:
+    """Take a column that may be an id for one, unless another column explains its values."""
+    doubts = {}
+    for name, each in examined.items():
+        if _is_open(each):
+            counts = _without_markers(each.plain.value_counts(sort=False))
+            if doubt := identifier_doubt(
+                header_words(name), counts, _examples(counts), counts.index.dtype != "O"
+            ):
+                doubts[name] = doubt
+    others = [each for name, each in examined.items() if doubts and name not in doubts]
+    measures = [each.plain for each in others if each.inference.kind == Kind.number][:_MOST_COMPARED]
+    labels = [
+        each.plain
+        for each in others
+        if each.inference.kind == Kind.category
+        and not each.plain.dropna().head(20).astype(str).str.contains(r"\d").any()
+    ][:_MOST_COMPARED]
+    return examined | {
+        name: replace(examined[name], inference=Inference(Kind.identifier, doubt))
+        for name, doubt in doubts.items()
+        if not is_explained(examined[name].plain, measures, labels)
+    }
+
+
+def _without_markers(counts: pd.Series) -> pd.Series:
+    if counts.index.dtype != "O":
+        return counts
+    is_marker = counts.index.str.strip().str.lower().isin(MISSING_WORDS)
+    return counts if is_marker.all() else counts[~is_marker]
 
 
 def _examine(name: Hashable, column: pd.Series, declared: Kind | None) -> Examined:
@@ -107,9 +150,7 @@ def _infer(header: str, plain: pd.Series, original: OriginalDtype, counts: pd.Se
         return Inference(Kind.constant, "every cell is empty")
     dtype = plain.dtype.kind
     is_whole = dtype in "iu" or (dtype == "f" and bool((counts.index % 1 == 0).all()))
-    filled = counts
-    if dtype == "O" and not (is_marker := counts.index.str.strip().str.lower().isin(MISSING_WORDS)).all():
-        filled = counts[~is_marker]
+    filled = _without_markers(counts)
     if (dtype == "O" or is_whole) and (sort := _personal_sort(header, filled)):
         return Inference(Kind.personal, f"its header or values say: {sort}", sort)
     if dtype == "O" and _is_prose(header, filled):
@@ -122,22 +163,20 @@ def _infer(header: str, plain: pd.Series, original: OriginalDtype, counts: pd.Se
         return Inference(Kind.ordered, "stored as an ordered category")
     if dtype == "b" or (is_whole and len(counts) == 2 and set(counts.index) == {0, 1}):
         return Inference(Kind.boolean, "true or false" if dtype == "b" else "0 or 1")
-    if (dtype == "O" or is_whole) and (reason := _identifier_reason(header, filled, is_whole)):
+    if (dtype == "O" or is_whole) and (
+        reason := identifier_reason(header, filled, _examples(filled), is_whole)
+    ):
         return Inference(Kind.identifier, reason)
     if dtype == "O":
         return _infer_labels(filled)
     if original.categorical:
         return Inference(Kind.category, "stored as a category")
-    if is_whole and _common_share(counts) >= 0.5:
-        if re.search(f"{_CODE_HEADER}|{_ID_HEADER}", header):
+    if is_whole and common_share(counts) >= 0.5:
+        if re.search(f"{_CODE_HEADER}|{ID_HEADER}", header):
             return Inference(Kind.category, f"{len(counts):,} repeating codes")
         if np.abs(counts.index.to_numpy(float)).max() > 2**53:
             return Inference(Kind.category, "repeating whole numbers, too long to be measurements")
     return Inference(Kind.number, "whole numbers" if is_whole else "numbers")
-
-
-def _common_share(counts: pd.Series) -> float:
-    return float(counts[counts >= SAFE.least_people].sum() / counts.sum())
 
 
 def _is_prose(header: str, counts: pd.Series) -> bool:
@@ -145,39 +184,8 @@ def _is_prose(header: str, counts: pd.Series) -> bool:
     words = examples.str.count(r"\s+").mean() + 1
     is_sentence = examples.str.contains(r"\w{3}[.!?]$").mean() > 0.5
     if re.search(_TEXT_HEADER, header):
-        return words >= 4 or (words >= 2 and (is_sentence or _common_share(counts) < 0.9))
-    return (words >= 5 and _common_share(counts) < 0.8) or (words >= 6 and is_sentence and len(counts) > 7)
-
-
-def _identifier_reason(header: str, counts: pd.Series, is_whole: bool) -> str | None:
-    rows, distinct = int(counts.sum()), len(counts)
-    if re.search(_ID_HEADER, header) and (_common_share(counts) < 0.5 or distinct > rows / 2):
-        return "named like an id, and its values seldom repeat"
-    examples = _examples(counts)
-    is_numbered = re.search(_ID_HEADER, header) or (
-        re.search(_SERIAL_HEADER, header) and examples.str.len().min() >= 5
-    )
-    if is_numbered and names_a_person(header) and distinct > 10:
-        return "named like a person's id"
-    if not is_whole:
-        are_codes = (
-            examples.str.contains(r"\d|^[A-Z]{5,}$|://").mean() > 0.8 and examples.str.count(" ").mean() < 1.5
-        )
-        is_rare = distinct > 0.6 * rows and _common_share(counts) < 0.25
-        return "codes that seldom repeat" if are_codes and is_rare else None
-    if distinct < 0.98 * rows or rows < 10 or counts.index.min() < 0 or re.search(_QUANTITY_HEADER, header):
-        return None
-    if re.search(_SERIAL_HEADER, header):
-        return "named like a serial number, and different in every row"
-    if (
-        distinct == rows
-        and int(counts.index.max()) - int(counts.index.min()) < (2 if rows >= 30 else 1) * rows
-    ):
-        return "numbers the rows"
-    lengths = examples.str.len()
-    if lengths.min() >= 9 and lengths.nunique() == 1 and not examples.str.match(r"1\d{9}(?:\d{3})*$").all():
-        return "long numbers of one length, different in every row"  # but not Unix times
-    return None
+        return words >= 4 or (words >= 2 and (is_sentence or common_share(counts) < 0.9))
+    return (words >= 5 and common_share(counts) < 0.8) or (words >= 6 and is_sentence and len(counts) > 7)
 
 
 def _infer_labels(counts: pd.Series) -> Inference:
@@ -186,6 +194,6 @@ def _infer_labels(counts: pd.Series) -> Inference:
         return Inference(Kind.boolean, " or ".join(sorted(labels)))
     if 3 <= len(counts) < 20 and any(labels <= set(scale) for scale in SCALES):
         return Inference(Kind.ordered, "the steps of a known scale")
-    if len(counts) > 0.6 * counts.sum() and _common_share(counts) < 0.25:
+    if len(counts) > 0.6 * counts.sum() and common_share(counts) < 0.25:
         return Inference(Kind.text, "words that seldom repeat")
     return Inference(Kind.category, f"{len(counts):,} labels")

@@ -20,7 +20,8 @@ THING = (
     r"|vendor|supplier|manufacturer|company|employer|dept|department|team|school|hospital|clinic|ward|course"
     r"|city|town|county|district|state|region|country|station|location|airport|origin|dest|destination|route"
     r"|flight|carrier|tailnum|movie|film|track|album|genre|book|isbn|ean|upc|gtin|barcode|ticker|symbol|campaign"
-    r"|sensor|machine|drug)s?(?:id|name|code)?\b"
+    r"|sensor|machine|drug|plan|status|job|occupation|segment|channel|language|currency|zone|tag|role"
+    r"|industry|sector|tariff|material|species|gene)s?(?:id|name|code)?\b"
 )
 # Codes from a public list.
 LISTED_CODE = (
@@ -38,3 +39,4 @@ TRAIT = (
     r"\b(?:sex|gender|geschlecht|sexe|sexo|age|height|race|ethnicity|marital|nationality|blood|education"
     r"|occupation|salary|income)\b"
 )
+SUMMARY = r"\b(?:median|mean|avg|average|rate|share|pct|percent|per capita|births)\b"

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tabunite.columns import subjects
+from tabunite.columns.identifiers import DOUBT
 from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.columns.personal import header_words
@@ -38,6 +39,7 @@ class Candidate:
     rank: Rank
     numbers: np.ndarray
     is_named: bool = True  # by one column, rather than found by agreement
+    is_doubtful: bool = False  # the column may be no id at all
 
     @cached_property
     def people(self) -> int:
@@ -116,7 +118,7 @@ def choose_candidate(examined: Mapping[Any, Examined]) -> Candidate | None:
 
 def _are_alike(one: Candidate, other: Candidate) -> bool:
     fewer, more = sorted((one.people, other.people))
-    return fewer > 0.8 * more and one.shared_repeats(other) >= 0.8 * max(one.repeats, other.repeats)
+    return fewer > 0.95 * more and one.shared_repeats(other) >= 0.8 * max(one.repeats, other.repeats)
 
 
 def _is_plausible(candidate: Candidate) -> bool:
@@ -131,6 +133,8 @@ def _surrounds(wider: Candidate, person: Candidate) -> bool:
     is_small = person.people <= _LARGEST_HOUSEHOLD * wider.people and wider.people >= 2 * _FEW
     if person.rank < Rank.subject:  # perhaps a visit or an order, of which one person has any number
         is_small = is_small or wider.people >= _MANY
+    if wider.is_doubtful and not person.is_named:  # more likely a postcode than a household
+        return False
     is_same_person = wider.rank == Rank.subject and not wider.is_named
     return is_nested and wider.rank > Rank.staff and (is_small or is_same_person)
 
@@ -140,6 +144,7 @@ class _Column:
         self.name, self.header, self.plain = name, header_words(name), examined.plain
         self.kind, self.sort = examined.inference.kind, examined.inference.sort
         self.is_declared = examined.inference.reason == "declared"
+        self.is_doubtful = examined.inference.reason.startswith(DOUBT)
         self.is_ordered = self.plain.dtype.kind in "iufMm" and self.kind not in FAKE_KINDS
         self.codes = cell_codes(self.plain, sort=self.is_ordered)
         self.distinct = int(self.codes.max(initial=-1)) + 1
@@ -158,7 +163,7 @@ class _Column:
         if self.says(subjects.THING) and not is_subject_id:
             return None
         rank = Rank.staff if self.says(subjects.STAFF) else Rank.subject if is_subject else Rank.unclear
-        return Candidate([self.name], reason, rank, number_people(self.codes[None]))
+        return Candidate([self.name], reason, rank, number_people(self.codes[None]), True, self.is_doubtful)
 
     @cached_property
     def evidence(self) -> np.ndarray:
@@ -178,7 +183,8 @@ class _Column:
     @cached_property
     def is_trait(self) -> bool:
         if self.is_birth or self.says(subjects.TRAIT) or self.kind == Kind.personal:
-            return not self.says(subjects.STAFF) and not self.says(subjects.THING)
+            is_of_many = self.says(subjects.STAFF) or self.says(subjects.SUMMARY)
+            return not is_of_many and (self.says(subjects.TRAIT) or not self.says(subjects.THING))
         labels = self.plain.dropna().unique() if self.distinct <= 4 else ()
         return len({str(each).lower() for each in labels} & _SEXES) >= 2
 
@@ -207,7 +213,7 @@ def _by_agreement(columns: list[_Column]) -> Iterator[Candidate]:
             seen.add(frozenset(key))
             found = _candidate(key, "they are fixed together")
             if (rank := _rank(fixed, key, found)) is not None:
-                yield replace(found, rank=rank)
+                yield replace(_without_occasion(key, found), rank=rank)
     content = [each for each in columns if not each.is_stamp]
     if len(content) > 1:
         table = Codes(np.array([each.codes for each in content]), np.zeros(len(content), bool))
@@ -221,6 +227,16 @@ def _by_agreement(columns: list[_Column]) -> Iterator[Candidate]:
 def _candidate(key: list[_Column], reason: str) -> Candidate:
     numbers = number_people(np.array([each.codes for each in key]))
     return Candidate([each.name for each in key], reason, Rank.unclear, numbers, is_named=False)
+
+
+def _without_occasion(key: list[_Column], found: Candidate) -> Candidate:
+    """The lines of one purchase agree in its time and place too, but the traits alone span all purchases."""
+    traits = [each for each in key if each.is_trait]
+    has_occasion = any(each.says(f"{subjects.MOMENT}|{subjects.THING}") and not each.is_trait for each in key)
+    if not has_occasion or (len(traits) < 3 and not any(each.is_birth for each in traits)):
+        return found
+    wider = _candidate(traits, found.reason)
+    return wider if wider.people >= max(_MANY, found.people / _LARGEST_HOUSEHOLD) else found
 
 
 def _rank(fixed: Fixed, key: list[_Column], found: Candidate) -> Rank | None:
@@ -240,13 +256,13 @@ def _rank(fixed: Fixed, key: list[_Column], found: Candidate) -> Rank | None:
         return None  # a few look-alikes
     if (births or traits > 1) and (found.people >= _FEW if is_certain else groups >= _MANY):
         return Rank.subject
-    if groups < _MANY or not fixed.is_clear or _is_thing(key, found, by_header=traits > 0):
+    if groups < _MANY or _is_thing(key, found, by_header=traits > 0):
         return None
     if traits and fixed.confirmed > 1:
         return Rank.subject
     # Measurements alone come in lumps by nature, so they count only where most rows recur.
     is_usual = found.repeats > 0.3 * len(found.numbers)
-    return Rank.unclear if is_certain and is_usual and not _has_formula(key) else None
+    return Rank.unclear if fixed.is_clear and is_certain and is_usual and not _has_formula(key) else None
 
 
 def _has_formula(key: list[_Column]) -> bool:
@@ -263,6 +279,7 @@ def _is_thing(key: list[_Column], found: Candidate, by_header: bool) -> bool:
         if column.says(subjects.THING) and (is_name or not by_header):
             return True
         is_clock = column.kind == Kind.number and column.says(r"\b(?:time\w*|hour|minute)\b")
-        if (is_clock or (is_name and column.names_things)) and not by_header:
+        is_calendar = column.kind == Kind.datetime and column.distinct < _MANY
+        if (is_clock or is_calendar or (is_name and column.names_things)) and not by_header:
             return True
     return False

@@ -118,7 +118,8 @@ def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics
 def _fit_invented(examined: Examined, statistics: Statistics, common: dict[str, Any]) -> FakeColumn:
     states, sort = FakeColumn.states(examined.plain), examined.inference.sort
     column = FakeColumn.fit(states, statistics, None, **common)
-    real = pd.Series(labels_of(examined.plain[states == FakeColumn.FILLED].drop_duplicates()), dtype=object)
+    distinct = examined.plain[states == FakeColumn.FILLED].drop_duplicates()
+    real = pd.Series(labels_of(distinct), dtype=object)
     if real.empty:
         return column
     if examined.plain.dtype.kind not in "Oiuf":
@@ -129,8 +130,9 @@ def _fit_invented(examined: Examined, statistics: Statistics, common: dict[str, 
     is_coded = column.kind == Kind.personal and not sort and real.head(200).str.contains(r"\d").mean() > 0.5
     has_format = column.kind == Kind.identifier or sort in FORMATTED_SORTS or is_coded or is_number
     filled = (states == FakeColumn.FILLED).to_numpy()
+    holders = None if statistics.people is None else statistics.people[distinct.index]
     form: dict[str, Any] = {
-        "id_format": IdFormat.fit(real) if has_format else None,
+        "id_format": IdFormat.fit(real, holders) if has_format else None,
         "style": find_style(real),
     }
     return replace(

@@ -1,11 +1,13 @@
 """A plan in words, for `inspect`."""
 
+import shlex
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
+from tabunite.columns.identifiers import DOUBT
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
@@ -62,7 +64,16 @@ def warnings(schema: Schema) -> list[str]:
         for name, text_format in schema.layout.text_formats.items()
         if text_format.stray_cells and name in schema.columns
     ]
-    return emptied + strays
+    doubts = [_doubt(column) for column in schema.columns.values() if column.reason.startswith(DOUBT)]
+    return doubts + emptied + strays
+
+
+def _doubt(column: Column) -> str:
+    is_text = isinstance(column, FakeColumn) and column.plain_dtype == "object"
+    override = shlex.quote(f"{column.name}={Kind.category if is_text else Kind.number}")
+    return (
+        f"column {column.name!r} gets fresh ids, as it {column.reason}. If it is none, say --kind {override}"
+    )
 
 
 def _output(column: Column) -> str:

@@ -59,6 +59,13 @@ def test_a_row_with_an_empty_cell_joins_its_person(rng):
     assert_found(frame.mask(rng.random(frame.shape) < 0.04), who)
 
 
+def test_the_lines_of_all_a_persons_purchases_are_theirs(rng):
+    frame, who = visits(rng, [5] * 100)
+    lines = np.repeat(frame.index, 3)
+    frame = frame.drop(columns="cost").rename(columns={"visit": "date"}).loc[lines].reset_index(drop=True)
+    assert_found(frame.assign(cost=rng.normal(size=1500)), who[lines])
+
+
 def test_coarse_traits_show_the_person_together(rng):
     frame, who = visits(rng, [4] * 500)
     coarse = {"age": 2023 - frame.pop("birth_date").dt.year, "postcode": frame["postcode"] % 61}
@@ -114,6 +121,7 @@ def strangers(rng, rows=3000):
         "places": {"city": words(300, "x")[city], "state": words(30, "y")[city % 30], "age": age},
         "nameless places": {"a": words(300, "x")[city], "b": rng.normal(size=300)[city], "age": age},
         "postcodes": {"zip": 10_000 + city * 37, "lat": rng.normal(size=300)[city], "age": age},
+        "incomes": {"zip": 10_000 + city * 37, "median_income": rng.integers(9, 999, 300)[city], "age": age},
         "prices": {"a": words(40, "p")[product], "b": rng.gamma(2, 9, 40).round(2)[product]},
         "shoes": {
             "product": words(300, "p")[city],
@@ -147,8 +155,14 @@ def test_what_one_person_repeats_is_as_rare_as_one_row(rng):
     frame, who = visits(rng, [8] * 100)
     frame["x"] = [f"K{each * 7}Z" for each in who]
     frame["y"] = [f"lives at the old mill number {each} by the river" for each in who]
+    frame["z"] = who + 1
     kinds = {name: each.inference.kind for name, each in examined(frame)[0].items()}
-    assert (kinds["x"], kinds["y"], kinds["ward"]) == ("identifier", "text", "category")
+    assert [kinds[name] for name in ("x", "y", "z", "ward")] == [
+        "identifier",
+        "text",
+        "identifier",
+        "category",
+    ]
 
 
 def test_too_few_people_are_refused_unless_the_user_knows_better(rng):
