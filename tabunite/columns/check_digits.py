@@ -45,7 +45,7 @@ class Scheme:
 
     def passes(self, digits: np.ndarray) -> np.ndarray:
         places = range(-self.checks, 0)
-        return np.array([self.rule(digits[:, :at]) == digits[:, at] for at in places]).all(axis=0)
+        return np.logical_and.reduce([self.rule(digits[:, :at]) == digits[:, at] for at in places])
 
     def complete(self, digits: np.ndarray) -> np.ndarray:
         digits = digits.copy()

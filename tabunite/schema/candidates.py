@@ -174,8 +174,11 @@ class _Column:
 
     @cached_property
     def is_birth(self) -> bool:
-        if self.says(subjects.BIRTH) or self.plain.dtype.kind != "M":
-            return self.says(subjects.BIRTH) and self.distinct > 2
+        if self.says(subjects.BIRTH):
+            is_other = self.says(f"{subjects.THING}|{subjects.SUMMARY}|weight|place")
+            return self.distinct > 2 and not is_other
+        if self.plain.dtype.kind != "M":
+            return False
         # Days that lie scattered over decades, unlike those of a calendar.
         days = (self.plain.max() - self.plain.min()).days
         return days > max(20 * 365, 2 * self.distinct) and self.plain.dt.day.nunique() > 4

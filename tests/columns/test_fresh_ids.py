@@ -160,3 +160,10 @@ def test_fresh_ids_pass_the_checks_that_real_ones_pass(rng, name):
 def test_no_scheme_is_found_by_chance():
     for length in range(7, 17):
         assert not saved(map(str, drawn(10 ** (length - 1), 10**length, 12, length))).scheme
+
+
+def test_a_format_of_the_first_release_gives_the_ids_that_it_gave():
+    state = {"prefixes": {"A-": 0.5, "B-": 0.5}, "alphabets": ["0123456789"] * 3, "counts_up": False}
+    form = revive(IdFormat, state | {"tiers": [[[211, 230], [301, 320]], [[901, 999]]]})
+    assert list(form.make(36, 4, 7, np.random.default_rng(0))) == ["B-306", "A-319", "A-966", "A-942"]
+    assert list(form.make(135, 3, 7, np.random.default_rng(0))) == ["B-980", "A-10000", "A-10001"]

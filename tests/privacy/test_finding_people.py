@@ -122,6 +122,7 @@ def strangers(rng, rows=3000):
         "nameless places": {"a": words(300, "x")[city], "b": rng.normal(size=300)[city], "age": age},
         "postcodes": {"zip": 10_000 + city * 37, "lat": rng.normal(size=300)[city], "age": age},
         "incomes": {"zip": 10_000 + city * 37, "median_income": rng.integers(9, 999, 300)[city], "age": age},
+        "birthplaces": {"birth_city": words(300, "x")[city], "birth_state": words(30, "y")[city % 30]},
         "prices": {"a": words(40, "p")[product], "b": rng.gamma(2, 9, 40).round(2)[product]},
         "shoes": {
             "product": words(300, "p")[city],
