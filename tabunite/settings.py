@@ -1,5 +1,6 @@
 """What a user can say about a table and a run: in a TOML file, with flags, or in Python."""
 
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
@@ -33,6 +34,17 @@ def among(what: str, known: Collection[str]) -> AfterValidator:
 
 def beside_the_file(path: str, info: ValidationInfo) -> str:
     return str(Path(info.context or ".", Path(path).expanduser()).absolute()) if info.context else path
+
+
+def _lines(header: Any) -> str | None:
+    if header is None:
+        return None
+    match = re.fullmatch(r"none|([1-9]\d{0,8})(?:-([1-9]\d{0,8}))?", text := str(header).strip().lower())
+    if not match or (match[2] and not 0 <= int(match[2]) - int(match[1]) < 10):
+        raise TabUniteError(
+            f"header must be a line such as 1, up to ten such as 3-4, or none; not {header!r}"
+        )
+    return text
 
 
 ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -92,11 +104,20 @@ class TableSettings(Keys):
     rules: _Texts = []
     drop: _Texts = []
     public: _Texts = []  # columns whose labels are a public list, so that rare ones may come out
+    public_names: bool = False  # the column names may come out, though they look personal
     target: _Column | None = None
     target_scale: Annotated[str, among("target scale", ("plain", "log", "log_clipped", "standard"))] = "plain"
     sheet: str | None = None
+    header: Annotated[str | None, BeforeValidator(_lines)] = None  # None: found by its look
     encoding: str | None = None
     day_first: bool | None = None
+
+    @property
+    def header_lines(self) -> range | None:
+        if self.header is None:
+            return None
+        ends = [int(each) for each in re.findall(r"\d+", self.header)]
+        return range(ends[0], ends[-1] + 1) if ends else range(0)
 
     @property
     def declared_kinds(self) -> dict[str, str]:

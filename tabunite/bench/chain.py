@@ -93,7 +93,16 @@ def split(dataset: Dataset) -> Step:
         settings={
             "test_share": dataset.test_share,
             "table": dataset.settings_for(
-                "columns", "person", "kinds", "drop", "public", "target", "sheet", "encoding", "day_first"
+                "columns",
+                "person",
+                "kinds",
+                "drop",
+                "public",
+                "target",
+                "sheet",
+                "header",
+                "encoding",
+                "day_first",
             ),
             "train_rows": dataset.train_rows,
         },

@@ -32,7 +32,10 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     order.add_argument(
         "--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January"
     )
-    group.add_argument("--sheet", help="of a workbook (default: the fullest)")
+    group.add_argument("--sheet", help="of a workbook (default: the fullest visible one)")
+    group.add_argument(
+        "--header", metavar="LINES", help="the header's line, lines such as 3-4, or none (default: found)"
+    )
     group.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16 or Windows-1252")
 
 
@@ -48,6 +51,12 @@ def add_columns(parser: argparse.ArgumentParser) -> Any:
         action="append",
         metavar="COL",
         help="its labels are a public list, so rare ones may come out",
+    )
+    add(
+        "--public-names",
+        action="store_const",
+        const=True,
+        help="the column names may come out, though they look personal",
     )
     add("--target", metavar="COL", help="the column to predict, for the utility score")
     add("--target-scale", metavar="SCALE", help="for RMSE: plain, log, log_clipped or standard")

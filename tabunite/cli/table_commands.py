@@ -82,8 +82,8 @@ def impute(arguments: Namespace) -> None:
     labels = {
         name: TextFormat() for name, x in originals.items() if x.dtype == "object" and not x.text_format
     }
-    table = open_table(arguments.input, settings.sheet, settings.encoding)
     like = replace(layout, text_formats=labels | layout.text_formats)
+    table = open_table(arguments.input, settings, like)
     frame = read_companion(table, like, settings)
     check_writable(arguments.output, len(frame), frame)
     filled = model.impute(frame, settings.seed or 0)
@@ -92,7 +92,8 @@ def impute(arguments: Namespace) -> None:
     write_filled(table, frame, filled, layout, arguments.output)
     _say(
         f"wrote {arguments.output}: filled {empty - left:,} cells"
-        + (f"; {left:,} cannot be guessed" if left else "")
+        + (f"; {left:,} cannot be guessed" if left else ""),
+        *table.layout.notes,
     )
 
 

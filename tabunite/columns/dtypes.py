@@ -177,8 +177,8 @@ def _unwrap_arrow(
         cells = cells.cast(pa.time64("us"), safe=False)
     try:
         column = cells.to_pandas(integer_object_nulls=True)
-    except MISFITS as error:
-        raise TabUniteError(f"column {name!r} holds a value that Python has no type for: {error}") from error
+    except MISFITS:
+        raise TabUniteError(f"column {name!r} holds a value that Python has no type for") from None
     plain, original = unwrap(column.rename(name), parse_text)
     return plain, replace(original, arrow=arrow)
 

@@ -68,7 +68,8 @@ def arrow_tables(frames: Iterable[pd.DataFrame], layout: Layout) -> Iterator[pa.
         try:
             table = pa.Table.from_pandas(frame, preserve_index=False)
         except MISFITS as error:
-            raise TabUniteError(f"a column has no Arrow type: {'; '.join(map(str, error.args))}") from error
+            which = error.args[-1] if len(error.args) > 1 else "convert it"  # the first part quotes a cell
+            raise TabUniteError(f"a column has no Arrow type: {which}") from None
         schema = schema or pa.schema(
             [
                 (name, _output_type(table[name], layout.variables.get(name, Variable())))
@@ -82,6 +83,6 @@ def arrow_tables(frames: Iterable[pd.DataFrame], layout: Layout) -> Iterator[pa.
 def _fitted(cells: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
     try:
         return as_type(cells, field.type)
-    except MISFITS as error:
+    except MISFITS:
         advice = "ask for fewer rows, or write CSV"
-        raise TabUniteError(f"column {field.name!r} outgrows its type {field.type}: {advice}") from error
+        raise TabUniteError(f"column {field.name!r} outgrows its type {field.type}: {advice}") from None

@@ -1,6 +1,6 @@
 """What a file format provides: a source of tables, and a sink for batches of rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.io.grid import Grid
 from tabunite.io.layout import Layout
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -25,7 +26,7 @@ class StoredTable:
 
 
 # Takes a path and an encoding. Gives a reader for each table by name, the main one first; "" is no name.
-Source = Callable[[Path, str | None], dict[str, Callable[[], StoredTable]]]
+Source = Callable[[Path, str | None], Mapping[str, Callable[[], StoredTable | Grid]]]
 # Takes the batches, their layout, the file to write, and the name which that file will get.
 Sink = Callable[[Iterable[pd.DataFrame], Layout, Path, Path], None]
 

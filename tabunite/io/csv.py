@@ -4,134 +4,130 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from tabunite.errors import TabUniteError
-from tabunite.io.base import COMPRESSIONS, StoredTable, table_suffix
-from tabunite.io.grid import HEAD_ROWS, find_header, find_table
+from tabunite.io.base import COMPRESSIONS, table_suffix
+from tabunite.io.decoding import decode
+from tabunite.io.grid import HEAD_ROWS, Grid
 from tabunite.io.layout import Layout
-from tabunite.io.limits import MAX_FILE_BYTES, check_size
+from tabunite.io.limits import MAX_LINE_BYTES, check_cell_length, check_padding
 from tabunite.text.formats import TextFormat, spell_column
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 
 
-def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
-    text, encoding, has_mark = _decode(path, encoding)
+def source(path: Path, encoding: str | None) -> dict[str, Callable[[], Grid]]:
+    text, encoding, has_mark = decode(path, encoding)
     declared = re.match(r"sep=([ -~\t])(?=[\r\n])", text)
     text = text[declared.end() :] if declared else text  # its line end stays, and so do the line numbers
     head = "".join(text[: 2**21].lstrip("\r\n").splitlines(keepends=True)[: 5 * HEAD_ROWS])
     if not head.lstrip("\ufeff").strip():
         raise TabUniteError(f"{path} is empty")
-    separator = declared[1] if declared else _find_separator(head)
+    lines = _plain_lines(head)
+    separator = declared[1] if declared else _find_separator(lines)
+    width = Counter(line.count(separator) for line in lines).most_common(1)[0][0] + 1
     newline = re.search(r"\r\n|\n|\r", text)
     layout = Layout(table_suffix(path), separator, encoding, has_mark, newline[0] if newline else "\n")
-    return {"": lambda: find_table(path, *_split(path, text, head, separator), layout, "none")}
+    return {"": lambda: _split(path, text, width, layout)}
 
 
-def _decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
-    """The text, its encoding, and whether it has a byte-order mark."""
-    from bs4.dammit import UnicodeDammit
-
-    with pa.input_stream(path) as stream:  # unpacks by the file's extension
-        data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_FILE_BYTES // 2**24 + 1))
-    if len(data) > MAX_FILE_BYTES:
-        raise TabUniteError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES // 2**30} GB")
-    try:
-        given = codecs.lookup(encoding or "utf-8").name
-    except LookupError:
-        raise TabUniteError(f"unknown encoding {encoding!r}: give one such as cp1251 or gbk") from None
-    if not data:
-        return "", given, False
-    # A byte-order mark, or letters in valid UTF-8, are no accident: they outrank a wrong `encoding`.
-    decoded = UnicodeDammit(data, [given] * data.isascii(), user_encodings=["utf-8", given, "cp1252"])
-    text, found = decoded.unicode_markup, decoded.original_encoding or given
-    has_mark = decoded.detector.sniffed_encoding is not None
-    is_wrong = encoding and not has_mark and found not in ("utf-8", given)
-    if text is None or decoded.contains_replacement_characters or is_wrong:
-        expected = encoding or "a known encoding"
-        raise TabUniteError(f"{path} is not text in {expected}: save it as UTF-8, or give its --encoding")
-    if "\0" in text:
-        raise TabUniteError(f"{path} holds NUL bytes, so it is not text: use CSV, TSV, Parquet or Excel")
-    return text, found, has_mark
-
-
-def _find_separator(head: str) -> str:
-    """The one that gives the most lines one width. Quoted cells may hold any, and so say nothing."""
+def _plain_lines(head: str) -> list[str]:
+    """Without comments or quoted cells, which may hold any separator and so say nothing."""
     lines = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*"|(?<![^,;|\t\r\n])"[^"]*\Z', "x", head))
-    lines = [line for line in lines if line.strip() and not line.startswith("# ")][:HEAD_ROWS] or [head]
+    return [line for line in lines if line.strip() and not line.startswith("# ")][:HEAD_ROWS] or [head]
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that gives the most lines one width."""
     if not re.search(r"[,;|\t]", lines[0]) and all(re.fullmatch(r"[-\d.]*(,\d+)?", x) for x in lines[1:]):
         return ";"  # one column of numbers, whose commas are decimal
     plain = re.sub(r"\d,\d|, ", "", "\n".join(lines))  # these commas may belong to a number or a phrase
 
     def agreement(separator: str) -> tuple[int, int]:
-        rows, count = max((n, count) for count, n in Counter(x.count(separator) for x in lines).items())
+        counts = [line.count(separator) for line in lines]
+        rows, count = max((n, count) for count, n in Counter(counts).items())
+        if _has_a_header(lines, separator):  # then shorter lines leave off their last cells, or are notes
+            rows, count = max(rows * bool(count), sum(map(bool, counts))), 1
         return (rows, plain.count(separator)) if count else (0, separator == ",")
 
     return max("\t,;|", key=agreement)
 
 
-def _parse(text: str, separator: str, width: int, on_other: Callable[[InvalidRow], str]) -> pa.Table:
-    """The rows that have `width` cells. `on_other` sees each of the rest, and says "skip" or "error"."""
-    names = [str(at) for at in range(width)]
-    return read_csv(
-        pa.BufferReader(text.encode()),
-        ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-        ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_other),
-        ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
+def _has_a_header(lines: list[str], separator: str) -> bool:
+    """Whether the first of the widest lines holds names, and not a cell's own list or sentence."""
+    top = max(range(len(lines)), key=lambda at: lines[at].rstrip(separator).count(separator))
+    names = {name.strip() for name in lines[top].split(separator)} - {""}
+    below = [line.split(separator) for line in lines[top + 1 :]]
+    is_phrase = f"{separator} " in lines[top] or not all(re.search(r"[^\W\d]", name) for name in names)
+    is_followed = not top or sum(len(cells) > 1 for cells in below) > (separator == "|")
+    if len(names) < 2 or is_phrase or not is_followed:
+        return False
+    return names.isdisjoint(cell.strip() for cells in below for cell in cells)
 
 
-def _first_rows(path: Path, head: str, separator: str) -> list[list[str]]:
-    """Titles and notes have widths of their own, and Arrow reads one width at a time."""
-    wide: dict[int, int] = {}
-    narrow = _parse(head, separator, 1, lambda row: wide.update({row.number: row.actual_columns}) or "skip")
-    widths = [wide.get(at + 1, 1) for at in range(len(narrow) + len(wide))][:HEAD_ROWS]
-    check_size(1, max(widths), path)
-    tables = {width: _parse(head, separator, width, lambda _: "skip") for width in set(widths)}
-    by_width = {width: iter(table[:HEAD_ROWS].to_pylist()) for width, table in tables.items()}
-    rows = [list(next(by_width[width]).values()) for width in widths]
-    return [[] if row[0].startswith("# ") and not any(row[1:]) else row for row in rows]
+def _parse(path: Path, text: str, separator: str, width: int) -> tuple[pa.Table, list[InvalidRow]]:
+    """The rows that have `width` cells, with the blank lines; and the other rows."""
+    names, others = [str(at) for at in range(width)], []
 
-
-def _split(path: Path, text: str, head: str, separator: str) -> tuple[list[str], list[pa.Array]]:
-    rows = _first_rows(path, head, separator)
-    at = find_header(rows)
-    header, body = rows[at], [row for row in rows[at + 1 :] if any(row)]
-    if body and all(len(row) == len(header) + 1 and not row[-1].strip() for row in body[:-1] or body):
-        header = [*header, ""]  # every row ends in a separator
-    elif body and not header[-1].strip() and all(len(row) == len(header) - 1 for row in body[:-1] or body):
-        header = header[:-1]
-    others: list[InvalidRow] = []
-
-    def on_other(row: InvalidRow) -> str:
+    def put_aside(row: InvalidRow) -> str:
         others.append(row)
-        is_note = row.number <= at + 1 or row.text.startswith("# ")
-        return "skip" if is_note or not row.text.replace(separator, "").strip() else "error"
+        return "skip"
 
     try:
-        table = _parse(text, separator, len(header) or 1, on_other)
-    except pa.ArrowInvalid as error:
-        if not others or on_other(ragged := others.pop()) == "skip":
-            raise TabUniteError(f"{path} cannot be read as a table: is a quote left open?") from error
-        start = end = 0
-        for row in others:
-            found = re.compile(rf"(?<![^\r\n]){re.escape(row.text)}(?![^\r\n])").search(text, end)
-            start, end = found.span() if found else (start, end)
-        line = len(text[:start].splitlines()) + 1
-        cells = f"has {ragged.actual_columns} cell(s), and the header has {len(header)}"
-        raise TabUniteError(f"{path} has ragged rows: line {line} {cells}") from error
-    table = table[at + 1 - sum(row.number <= at + 1 for row in others) :]
-    check_size(len(table), len(header), path)
-    if text.count('"') % 2 and "\n" in table.columns[-1][-1].as_py():
-        raise TabUniteError(f"{path}: a quote opens in row {len(table)} and is never closed")
-    return header, [column.combine_chunks() for column in table.columns]
+        table = read_csv(
+            pa.BufferReader(text.encode()),
+            ReadOptions(column_names=names, use_threads=False, block_size=MAX_LINE_BYTES),
+            ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=put_aside,
+            ),
+            ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:  # whose own message quotes the row
+        raise TabUniteError(f"{path} cannot be read as a table: is a quote left open?") from None
+    return table, others
+
+
+def _split(path: Path, text: str, width: int, layout: Layout) -> Grid:
+    """Arrow reads one width at a time: first the usual one, then the other rows padded to the widest."""
+    separator, count = layout.separator, max(text.count("\n"), text.count("\r")) + 1
+    check_padding(count, width, len(text), path)
+    table, others = _parse(path, text, separator, width)
+    columns, widths = [column.combine_chunks() for column in table.columns], np.full(len(table), width)
+    is_open = False
+    if others:
+        check_cell_length(max(len(row.text) // row.actual_columns for row in others), path)
+        widest = max(width, *(row.actual_columns for row in others))
+        check_padding(len(table) + len(others), widest, len(text), path)
+        padded = "".join(f"{row.text}{separator * (widest - row.actual_columns)}\n" for row in others)
+        rest, unpadded = _parse(path, "\n" + padded, separator, widest)
+        is_open, is_other = bool(unpadded), np.zeros(len(table) + len(others), bool)
+        is_other[[row.number - 1 for row in others]] = True
+        order = np.where(is_other, len(table) + is_other.cumsum(), (~is_other).cumsum() - 1)
+        order = order.clip(max=len(table) + len(rest) - 1)
+        columns += [pa.repeat("", len(table))] * (widest - width)
+        columns = [
+            pa.concat_arrays([a, *b.chunks]).take(order) for a, b in zip(columns, rest.columns, strict=True)
+        ]
+        widths = np.full(len(order), width)
+        widths[is_other] = [row.actual_columns for row in others]
+    heights = np.ones(len(widths), int)
+    for column in columns if '"' in text and count > len(widths) + 1 else ():
+        heights += pc.count_substring(column, layout.newline[-1]).to_numpy()
+    ends = heights.cumsum() + 1
+    last = columns[widths[-1] - 1][-1].as_py()
+    if is_open or (text.count('"') % 2 and "\n" in last and not text.rstrip().endswith('"')):
+        raise TabUniteError(f"{path}: a quote opens on line {ends[-1] - heights[-1]} and is never closed")
+    return Grid(path, layout, "none", columns, ends - heights, widths, next_lines=ends)
 
 
 def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:
@@ -147,9 +143,9 @@ def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Pat
         text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0].as_py()
         try:
             return encode(text + layout.newline)
-        except UnicodeEncodeError as error:
-            letter = error.object[error.start]
-            raise TabUniteError(f"{letter!r} cannot be written in the table's {layout.encoding}") from error
+        except UnicodeEncodeError as error:  # which holds the rows
+            letter = f"the letter U+{ord(error.object[error.start]):04X}"
+        raise TabUniteError(f"{letter} cannot be written in the table's {layout.encoding}")
 
     with pa.output_stream(path, compression=COMPRESSIONS.get(target.suffix.lower())) as stream:
         stream.write(encode("\ufeff" * layout.byte_order_mark))

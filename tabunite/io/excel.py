@@ -1,93 +1,67 @@
 """Excel workbooks. Their libraries are imported only when one is read or written."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from tabunite.errors import TabUniteError
-from tabunite.io.base import StoredTable, table_suffix
-from tabunite.io.grid import HEAD_ROWS, find_header, find_table
-from tabunite.io.layout import Layout
-from tabunite.io.limits import check_sheet_rows
+from tabunite.io.base import table_suffix
+from tabunite.io.grid import FAR, MOST_STRAY_CELLS, Grid
+from tabunite.io.layout import Layout, left_out
+from tabunite.io.limits import check_padding, check_sheet_rows, check_unpacked
+from tabunite.io.workbooks import EXACT_DIGITS, Sheet, load_xls, load_xlsx
 from tabunite.text.formats import TextFormat, spell_column
 
-_EXACT_DIGITS = 15  # Excel keeps no more of a number
-_DAMAGED = "is not a whole Excel workbook, or is locked with a password"
-_Sheet = tuple[list[list[Any]], dict[int, str]]  # its rows, and the number formats of its columns
 
-
-def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
-    """The sheets, the one with the most cells first."""
-    sheets = _load_xls(path) if table_suffix(path) == ".xls" else _load_xlsx(path)
-    names = sorted(sheets, key=lambda name: -sum(cell is not None for row in sheets[name][0] for cell in row))
-    return {name: partial(_read_sheet, path, name, *sheets[name]) for name in names}
-
-
-def _read_sheet(path: Path, sheet: str, values: list[list[Any]], formats: dict[int, str]) -> StoredTable:
-    rows = [[_as_text(cell) for cell in row] for row in values]
-    if not any(map(any, rows)):
-        raise TabUniteError(f"{path} is empty")
-    at = find_header(rows[:HEAD_ROWS])
-    if _has_second_header(rows[at:]):
-        at += 1
-    columns = list(zip_longest(*rows[at:], fillvalue=""))
-    header = [column[0] for column in columns]
-    cells = [pa.array(column[1:], pa.string()) for column in columns]
-    named = {header[at].strip(): each for at, each in formats.items() if at < len(header)}
-    layout = Layout(table_suffix(path), sheet=sheet, cell_formats=named)
-    return find_table(path, header, cells, layout, "per cell")
-
-
-def _has_second_header(rows: list[list[str]]) -> bool:
-    """Whether a row of codes such as X1, X2 stands above the real names, and it has a gap that they fill."""
-    return (
-        len(rows) > 2
-        and not all(rows[0])
-        and all(cell[:1].isalpha() for cell in rows[1])
-        and not any(cell[:1].isalpha() for cell in rows[2])
+def source(path: Path, encoding: str | None) -> dict[str, Callable[[], Grid]]:
+    """The sheets that hold anything: the visible ones first, and among them the fullest."""
+    sheets = load_xls(path) if table_suffix(path) == ".xls" else load_xlsx(path)
+    sheets = sorted(
+        (each for each in sheets if each.size), key=lambda each: (not each.is_visible, -each.size)
     )
+    if not sheets:
+        raise TabUniteError(f"{path} is empty")
+    return {sheet.name: partial(_grid_of, path, sheet) for sheet in sheets}
 
 
-def _load_xlsx(path: Path) -> dict[str, _Sheet]:
-    import openpyxl
-
-    sheets = {}
-    with path.open("rb") as file:
-        try:
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some programs state them wrongly
-                head = chain.from_iterable(sheet.iter_rows(max_row=HEAD_ROWS))
-                numbers = (cell for cell in head if cell.value is not None and cell.data_type in "nd")
-                formats = {cell.column - 1: cell.number_format for cell in numbers}
-                sheets[sheet.title] = [list(row) for row in sheet.iter_rows(values_only=True)], formats
-        except (BadZipFile, KeyError, SyntaxError) as error:
-            raise TabUniteError(f"{path} {_DAMAGED}") from error
-    return sheets
-
-
-def _load_xls(path: Path) -> dict[str, _Sheet]:
-    import xlrd
-
-    try:
-        frames = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="xlrd")
-    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, IndexError) as error:
-        raise TabUniteError(f"{path} {_DAMAGED}") from error
-    return {str(name): (frame.to_numpy().tolist(), {}) for name, frame in frames.items()}
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.{_EXACT_DIGITS}g}"
-    if isinstance(cell, datetime):
-        return str(cell).removesuffix(" 00:00:00")
-    return "" if cell is None else str(cell)
+def _grid_of(path: Path, sheet: Sheet) -> Grid:
+    """Without the rows and columns that hold nothing, so that a far cell costs what a near one does."""
+    used, far = sorted(sheet.cells), []
+    while len(used) > 1 and used[-1] - used[-2] > FAR and len(sheet.cells[used[-1]]) <= MOST_STRAY_CELLS:
+        far += [line for line, _, _ in sheet.cells[used.pop()]]
+    notes = (left_out(np.sort(far), "stray cell(s) beside the table"),) if far else ()
+    lines = np.unique([line for column in used for line, _, _ in sheet.cells[column]])
+    check_padding(len(lines), len(used), sheet.size, path)
+    columns, formats, size = [], {}, 0
+    for at, column in enumerate(used):
+        texts, formats[at] = sheet.texts(column)
+        check_unpacked(size := size + sum(map(len, texts)), path)  # any number of cells may share one text
+        cells = np.full(len(lines), "", object)
+        cells[np.searchsorted(lines, [line for line, _, _ in sheet.cells[column]])] = np.array(texts, object)
+        columns.append(pa.array(cells, pa.string()))
+    merges = [
+        replace(each, columns=range(*np.searchsorted(used, [each.columns.start, each.columns.stop])))
+        for each in sheet.merges
+    ]
+    return Grid(
+        path,
+        Layout(table_suffix(path), sheet=sheet.name, notes=notes),
+        "per cell",
+        columns,
+        lines,
+        merges=[each for each in merges if each.columns],
+        number_formats=formats,
+        uncomputed=[(line, bisect_left(used, column)) for line, column in sheet.uncomputed],
+    )
 
 
 class _TimelessZip(ZipFile):
@@ -139,7 +113,7 @@ def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Pat
 
 def _cell_values(column: pd.Series, text_format: TextFormat) -> list[Any]:
     kind = column.dtype.kind
-    too_long = kind in "iu" and bool((column.dropna().abs() >= 10**_EXACT_DIGITS).any())
+    too_long = kind in "iu" and bool((column.dropna().abs() >= 10**EXACT_DIGITS).any())
     has_unit = text_format.number is not None and bool(text_format.number.prefix or text_format.number.suffix)
     if too_long or has_unit or (kind == "M" and (column.dt.tz or (column.dt.year < 1900).any())):
         return spell_column(column, text_format).fill_null(text_format.missing).to_pylist()

@@ -1,89 +1,91 @@
-"""Finding the table in a grid of cells, under any title and among blank rows."""
+"""A text file or a sheet as it is: rows of cells, of which some make a table."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabunite.io.base import StoredTable, Types
 from tabunite.io.layout import Layout
-from tabunite.io.limits import check_size
-from tabunite.text.dates import looks_like_date
-from tabunite.text.formats import is_missing_word
-from tabunite.text.numbers import looks_like_number
+from tabunite.io.likeness import Likeness, Verdict
 
 HEAD_ROWS = 200
-_TOTAL = r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?"
+FAR = 20  # blank rows or columns
+MOST_STRAY_CELLS = 2  # in a column
+_MOST_SAMPLED_CELLS = 20_000
 
 
-def _is_value(cells: Sequence[str]) -> np.ndarray:
-    text = pa.array([cell.strip() for cell in cells], pa.string())
-    return looks_like_number(text) | looks_like_date(text)
+@dataclass(frozen=True)
+class Merge:
+    lines: range
+    columns: range
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> int:
-    """The index of the header among a file's first rows: the first that is about as full as the table."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    counts = sorted(count for count in filled if count)
-    if not counts:
-        return 0
-    typical = counts[len(counts) // 2]
-    first = next(at for at, count in enumerate(filled) if count > typical / 2)
-    for at in range(first, min(first + 10, len(rows) - 1)):
-        if filled[at] and not any(_is_value(rows[at])) and filled[at] >= typical:
-            # A fuller row of words wins over notes such as `Exported by,finance` and over group headings.
-            is_data = any(cell in row for cell in rows[at] if cell.strip() for row in rows[at + 1 :])
-            return first if is_data or filled[first] >= max(filled) - (not rows[first][0].strip()) else at
-    return first
+@dataclass(frozen=True)
+class Grid:
+    path: Path
+    layout: Layout
+    types: Literal["none", "per cell"]
+    columns: list[pa.Array]  # of text, all of one length
+    lines: np.ndarray  # on which each row starts, from 1
+    widths: np.ndarray | None = None  # in a text file, how many cells each row was written with
+    merges: list[Merge] = field(default_factory=list)
+    number_formats: dict[int, str] = field(default_factory=dict)  # by column
+    uncomputed: list[tuple[int, int]] = field(default_factory=list)  # lines and columns of bare formulas
+    next_lines: np.ndarray | None = None  # the line after each row, where a cell may hold line breaks
 
 
-def find_table(
-    path: Path, header: list[str], cells: list[pa.Array], layout: Layout, types: Types
-) -> StoredTable:
-    """The table under `header`, without blank rows, a row of units, a row of totals or blank margins."""
-    blank = [pc.equal(pc.utf8_trim_whitespace(each), "").to_numpy(zero_copy_only=False) for each in cells]
-    used = [at for at, name in enumerate(header) if name.strip() or not blank[at].all()]
-    kept = np.flatnonzero(~np.all(blank, axis=0))
-    header, cells = [header[at] for at in used], [cells[at].take(kept) for at in used]
-    check_size(len(kept), len(header), path)
-    head = [each[1:HEAD_ROWS].to_pylist() for each in cells]
-    valued = np.array([bool(any(each)) and _is_value([c for c in each if c]).mean() > 0.8 for each in head])
-    if _is_a_row_of_data(header, head, valued):
-        cells = [
-            pa.concat_arrays([pa.array([first]), rest]) for first, rest in zip(header, cells, strict=True)
-        ]
-        header, layout = [""] * len(header), replace(layout, has_header=False)
-    top = np.array([each[0].as_py() for each in cells], object)[valued]
-    has_words = len(top) > 0 and not _is_value(list(top)).any() and not is_missing_word(pa.array(top)).all()
-    if has_words and (len(top) > 1 or sum(bool(each[0].as_py()) for each in cells) < len(cells)):
-        cells = [each[1:] for each in cells]  # units
-    last = next((each[-1].as_py().strip() for each in cells if each[-1].as_py().strip()), "")
-    if re.fullmatch(_TOTAL, last) and sum(pc.sum(pc.equal(each, last)).as_py() for each in cells) == 1:
-        cells = [each[:-1] for each in cells]
-    names = [name.strip() or f"column_{at + 1}" for at, name in enumerate(header)]
-    as_written = {name: written for name, written in zip(names, header, strict=True) if name != written}
-    return StoredTable(path, pa.table(cells, names), replace(layout, headers=as_written), types)
+class Rows:
+    """A grid's rows that are not blank, and what they look like."""
 
+    def __init__(self, grid: Grid) -> None:
+        trimmed = (pc.utf8_trim_whitespace(column) for column in grid.columns)
+        filled = np.array([pc.not_equal(each, "").to_numpy(zero_copy_only=False) for each in trimmed])
+        kept = np.flatnonzero(filled.any(axis=0))
+        is_whole = len(kept) == len(grid.lines)
+        self.grid, self.lines = grid, grid.lines[kept]
+        self.columns = grid.columns if is_whole else [column.take(kept) for column in grid.columns]
+        self.filled = (filled if is_whole else filled[:, kept]).T
+        self.counts = self.filled.sum(axis=1)
+        self.widths = None if grid.widths is None else grid.widths[kept]
+        after = self.lines + 1 if grid.next_lines is None else grid.next_lines[kept]
+        self.gaps = np.append(0, self.lines[1:] - after[:-1])  # the blank lines above each row
+        self._written: dict[int, list[str]] = {}
 
-def _is_a_row_of_data(header: Sequence[str], head: list[list[str]], valued: np.ndarray) -> bool:
-    """Whether the file has no header. Taking a real row for one would copy that row to the output."""
-    over_values = [
-        name.strip() for name, is_valued in zip(header, valued, strict=True) if is_valued and name.strip()
-    ]
-    if not over_values:
-        return len(header) > 1 and all(name in cells for name, cells in zip(header, head, strict=True))
-    if (
-        not (_is_value(over_values) | is_missing_word(pa.array(over_values))).all()
-        or not _is_value(over_values).any()
-    ):
-        return False
-    recurs = any(name in head[at] for at, name in enumerate(header) if not valued[at] and name.strip())
-    shapes = {re.sub(r"\d+", "0", name) for name in over_values}
-    steps = np.diff([int(name) for name in over_values]) if shapes == {"0"} else None
-    are_periods = looks_like_date(pa.array(over_values)).all() and len(over_values) > 1
-    count_up = steps is not None and len(set(steps)) == 1 and 0 < abs(steps[0]) <= 10
-    return recurs or not (are_periods or count_up)
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def written(self, at: int) -> list[str]:
+        if at not in self._written:
+            self._written[at] = [column[at].as_py() for column in self.columns]
+        return self._written[at]
+
+    def __getitem__(self, at: int) -> list[str]:
+        return [cell.strip() for cell in self.written(at)]
+
+    def first_cell(self, at: int) -> tuple[int, str]:
+        column = int(self.filled[at].argmax())
+        return column, self[at][column]
+
+    def judge(self, at: int) -> Verdict:
+        return self.likeness.judge(self[at], at)
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.likeness.used.sum())
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        counts = np.sort(self.counts[: 5 * HEAD_ROWS])
+        usual = counts[np.searchsorted(counts.cumsum(), counts.sum() / 2)]  # of the row that a cell is in
+        full = np.flatnonzero(self.counts > usual / 2)
+        body = full[min(len(full) // 2, 40) :]
+        most = max(20, min(400, _MOST_SAMPLED_CELLS // len(self.columns)))
+        body = body[np.linspace(0, len(body) - 1, min(most, len(body))).astype(int)]
+        ends = np.r_[: most // 2, len(self) - most // 10 : len(self)]
+        places = np.union1d(body, ends.clip(0, len(self) - 1))
+        cells = [pc.utf8_trim_whitespace(each.take(places)).to_pylist() for each in self.columns]
+        return Likeness(np.array(cells, object).T, places, np.isin(places, body))

@@ -36,8 +36,8 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
     for name in names:
         try:
             columns[name], is_json = _column([record.get(name) for record in records])
-        except UnicodeEncodeError as error:
-            raise TabUniteError(f"{path}, column {name!r}: a text holds half of a character") from error
+        except UnicodeEncodeError:
+            raise TabUniteError(f"{path}, column {name!r}: a text holds half of a character") from None
         variables[name] = Variable(is_json=is_json)
         if pa.types.is_string(columns[name].type):
             check_cell_length(pc.max(pc.binary_length(columns[name])).as_py(), f"{path}, column {name!r},")
@@ -54,9 +54,9 @@ def _text(path: Path, encoding: str | None) -> str:
         check_unpacked(_BYTES_A_VALUE * sum(map(data.count, (b",", b"\n", b"{", b"["))), path)
     try:
         return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
-    except (UnicodeDecodeError, LookupError) as error:
+    except (UnicodeDecodeError, LookupError):
         advice = "save it as UTF-8, or give its --encoding"
-        raise TabUniteError(f"{path} is not text in {encoding or 'UTF-8'}: {advice}") from error
+        raise TabUniteError(f"{path} is not text in {encoding or 'UTF-8'}: {advice}") from None
 
 
 def _records(path: Path, text: str) -> list[dict[str, Any]]:
@@ -73,7 +73,7 @@ def _records(path: Path, text: str) -> list[dict[str, Any]]:
             value, at = decode(text, start.start())
             records.append(value)
     except json.JSONDecodeError as error:
-        raise TabUniteError(f"{path} is not JSON at line {error.lineno}: {error.msg}") from error
+        raise TabUniteError(f"{path} is not JSON at line {error.lineno}: {error.msg}") from None
     except TabUniteError:
         raise
     except (RecursionError, ValueError) as error:

@@ -9,6 +9,7 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 500_000_000
 MAX_FILE_BYTES = 4 * 2**30
 MAX_CELL_BYTES = 2**20
+MAX_LINE_BYTES = 2**24
 # A file may unpack to this much, or to so many times its size: real tables seldom shrink a hundredfold.
 FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO = 2**26, 200
 MAX_SHEET_ROWS = 1_048_575  # Excel's own limit, less the header
@@ -31,17 +32,30 @@ def check_size(rows: int, columns: int, source: object = "the table") -> None:
         raise TabUniteError(f"{source} is empty: it has a header but no rows")
 
 
-def most_unpacked(path: Path) -> int:
+def most_unpacked(path: Path, freely: int = FREELY_UNPACKED_BYTES) -> int:
     """How many bytes this file may unpack to."""
-    return min(max(FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO * path.stat().st_size), MAX_FILE_BYTES)
+    return min(max(freely, MAX_UNPACKING_RATIO * path.stat().st_size), MAX_FILE_BYTES)
 
 
-def check_unpacked(size: int, path: Path) -> None:
-    if size > (limit := most_unpacked(path)):
+def check_unpacked(size: int, path: Path, freely: int = FREELY_UNPACKED_BYTES) -> None:
+    if size > (limit := most_unpacked(path, freely)):
         raise TabUniteError(
             f"{path} unpacks to more than {limit // 2**20:,} MB, the limit for a file of its size: "
             "use a part of it, or save it without compression"
         )
+
+
+def check_lines(lines: int, longest: int, path: Path) -> None:
+    if lines > MAX_ROWS + 1:
+        raise TabUniteError(f"{path} is past the limit of {MAX_ROWS:,} lines: use a part of it")
+    if longest >= MAX_LINE_BYTES:
+        raise TabUniteError(f"{path} has a line past the limit of {MAX_LINE_BYTES // 2**20} MB")
+
+
+def check_padding(rows: int, columns: int, written: int, path: Path) -> None:
+    """Before short rows are filled out. A cell takes four bytes, even if it is not among those `written`."""
+    check_size(rows, columns, path)
+    check_unpacked(4 * (rows * columns - written), path)
 
 
 def check_cell_length(longest: int, source: object) -> None:

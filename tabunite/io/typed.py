@@ -45,8 +45,8 @@ def _to_pandas(table: StoredTable) -> pd.DataFrame:
             exact[name] = column.to_pandas(types_mapper={column.type: dtype}.get)
     try:
         frame = cells.to_pandas()
-    except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
-        raise TabUniteError(f"{table.path} holds a value that Python has no type for: {error}") from error
+    except (pa.ArrowException, ValueError, OverflowError, KeyError):
+        raise TabUniteError(f"{table.path} holds a value that Python has no type for") from None
     frame = frame.reset_index(drop=not all(frame.index.names) or frame.index.name in frame.columns)
     for name, column in exact.items():
         if name in frame and not isinstance(frame[name].dtype, pd.ArrowDtype):

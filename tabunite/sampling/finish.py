@@ -1,5 +1,7 @@
 """From modelled rows to a user's table: rounding, rules, fresh ids, stand-ins and dtypes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -43,7 +45,7 @@ def render(schema: Schema, values: Values, fakes: FakeValues) -> pd.DataFrame:
             for name, column in schema.columns.items()
         }
     )
-    return schema.layout.attach(frame)
+    return replace(schema.layout, notes=()).attach(frame)
 
 
 def restore(column: Column, plain: pd.Series) -> pd.Series:

@@ -20,6 +20,7 @@ from tabunite.fakes.roles import fit_people
 from tabunite.fakes.styles import FORMATTED_SORTS, find_style
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_size
+from tabunite.io.names import check_names
 from tabunite.privacy.policy import Policy
 from tabunite.privacy.statistics import Statistics
 from tabunite.rules.book import RuleBook
@@ -42,6 +43,8 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         raise TabUniteError(
             f"the table has {len(frame)} row(s), too few to hide any: it needs {2 * policy.least_people}"
         )
+    if policy.is_safe:
+        check_names(frame, settings)
     settings.check_columns(frame.columns)
     examined_columns, person = (
         examine_with_person(frame, settings)
@@ -70,7 +73,7 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    layout = _shown_layout(Layout.of(frame), evidence)
+    layout = _shown_layout(Layout.of(frame).harmless(columns), evidence)
     return Schema(policy, len(frame), columns, book.in_order(), layout, person), evidence
 
 

@@ -65,13 +65,13 @@ def warnings(schema: Schema) -> list[str]:
         if text_format.stray_cells and name in schema.columns
     ]
     doubts = [_doubt(column) for column in schema.columns.values() if column.reason.startswith(DOUBT)]
-    return doubts + emptied + strays
+    return list(schema.layout.notes) + doubts + emptied + strays
 
 
 def _doubt(column: Column) -> str:
     is_text = isinstance(column, FakeColumn) and column.plain_dtype == "object"
     override = shlex.quote(f"{column.name}={Kind.category if is_text else Kind.number}")
-    return f"column {column.name!r} {column.reason}. It gets fresh ids; to keep it, say --kind {override}"
+    return list(schema.layout.notes) + f"column {column.name!r} {column.reason}. It gets fresh ids; to keep it, say --kind {override}"
 
 
 def _output(column: Column) -> str:

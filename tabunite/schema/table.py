@@ -71,9 +71,8 @@ class Schema:
                     or isinstance(column, DatetimeColumn) != (plain.dtype.kind in "Mm")
                 )
             ):
-                raise TabUniteError(
-                    f"column {name!r} should be of kind {column.kind}, but holds {plain.dropna().iloc[0]!r}"
-                )
+                held = {"O": "text", "M": "dates", "m": "durations"}.get(plain.dtype.kind, "numbers")
+                raise TabUniteError(f"column {name!r} should be of kind {column.kind}, but holds {held}")
             values[name] = column.encode(plain)
         return values
 

@@ -78,7 +78,7 @@ def parse_dates(cells: pa.Array, day_first: bool | None = None) -> tuple[pd.Seri
         monthly = [each for each in found.values() if (each[0].dt.day == 1).all()]
         if monthly or "." in first[:3] or len(pc.unique(cells)) == 1:
             return [*monthly, found[_DAY_FIRST]][0]
-        raise AmbiguousDatesError(f"dates such as {first} could be day first or month first")
+        raise AmbiguousDatesError("each of its dates could be day first or month first")
     return found[_DAY_FIRST if day_first else _MONTH_FIRST]
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabunite.text.dates import DateFormat, looks_like_date, parse_dates, plain_date_format, spell_dates
+from tabunite.text.markers import is_plain_marker
 from tabunite.text.numbers import NumberFormat, looks_like_number, parse_numbers, spell_numbers
 
 # These mean "missing" among numbers and dates. Among labels they are labels: NA is also Namibia.
@@ -55,8 +56,8 @@ def parse_column(
     values, text_format = typed
     filled &= ~strays
     if not filled.all():
-        # The marker reaches the output, so it may be a stray word only if that is a common one.
-        markers = np.flatnonzero(~filled & (~strays | (counts >= 5)))
+        # The marker reaches the output, so it may be a stray word only if that is common and plain.
+        markers = np.flatnonzero(~filled & (~strays | ((counts >= 5) & is_plain_marker(words))))
         marker = words[markers[counts[markers].argmax()]].as_py() if len(markers) else ""
         text_format = replace(text_format, missing=marker, stray_cells=int(counts[strays].sum()))
         values = values.convert_dtypes() if values.dtype.kind in "iub" else values

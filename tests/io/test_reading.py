@@ -135,7 +135,7 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(tmp_path):
         ("in.csv", "a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3"),
         ("in.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2"),
         ("in.csv", 'sep=,\nTitle\n\na,b\n1,"x\ny"\n\nTitle\n6,7\n8,9\n', "line 8 has 1"),
-        ("in.csv", "a,b\n1\n2\n3,4\n5\n", "line 2 has 1"),
+        ("in.csv", "a,b,c\nx,1\n2,y\nx,3,y\nx,5,y\nx,6,y\n", "line 3 has 2"),
         ("in.csv", 'a,b\n1,x\n2,"y\n3,z\n', "quote"),
         ("in.csv", ",".join(f"c{at}" for at in range(2001)) + "\n" + "1," * 2000 + "1\n", "limit of 2,000"),
         ("in.parquet", "PAR1 and no more", "Parquet"),
