@@ -163,7 +163,7 @@ def _headings(rows: Rows, header: Header, data: np.ndarray) -> np.ndarray:
     is_only_short = rows.widths is not None and len(set(rows.widths[data & ~alone])) == 1
     texts = rows.columns[first]
     is_elsewhere = pc.is_in(texts, texts.filter(data & ~alone)).to_numpy(zero_copy_only=False)
-    for at in np.flatnonzero(alone & ~is_elsewhere):
+    for at in np.flatnonzero(alone & ~is_elsewhere).tolist():
         score = rows.judge(at).scores[first]
         is_own_line = rows.widths is not None and is_only_short and rows.widths[at] == 1
         is_marked = (is_own_line or rows.gaps[at] > 0) and not rows.likeness.valued[first]

@@ -62,7 +62,7 @@ def names_in(rows: Rows, header: range) -> list[str]:
     grid = [[" ".join(cell.split()) for cell in rows[at]] for at in header]
     starts = np.zeros(len(rows.columns), bool)  # where a wider group begins, and so ends the narrower ones
     for level, (at, row) in enumerate(zip(header[:-1], grid, strict=False)):
-        has_lower = rows.filled[header[level + 1 :]].any(axis=0)
+        has_lower = np.logical_or.reduce(rows.filled[header[level + 1 :]])
         merged = [each.columns[1:] for each in rows.grid.merges if rows.lines[at] in each.lines]
         for column in range(1, len(row)):
             spreads = any(column in each for each in merged) if merged else has_lower[column - 1]

@@ -95,7 +95,7 @@ class Likeness:
         shapes = shapes_of(row) if others.all() else self._shapes[others.argmin()]
         twins = (self._cells == row).all(axis=1)  # a header may be repeated on every page
         scores = np.zeros(len(row))
-        for at in np.flatnonzero(shapes != _MISSING):
+        for at in np.flatnonzero(shapes != _MISSING).tolist():
             score = self._among_values if self.valued[at] else self._among_texts
             scores[at] = score(row[at], shapes[at], at, others, twins)
         agreeing = _are_values(shapes) & self.valued & (scores > 0)

@@ -85,12 +85,13 @@ def _duration(days: float) -> str:
 @contextmanager
 def _whole(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """A library's own errors and warnings may quote cells, so none is passed on."""
+    faults += (LookupError, ValueError, TypeError, EOFError)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     except TabUniteError:
         raise
-    except (*faults, LookupError, ValueError, TypeError, EOFError):
+    except faults:
         raise TabUniteError(f"{path} is not a whole Excel workbook, or is locked with a password") from None
 
 

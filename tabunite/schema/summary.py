@@ -71,7 +71,7 @@ def warnings(schema: Schema) -> list[str]:
 def _doubt(column: Column) -> str:
     is_text = isinstance(column, FakeColumn) and column.plain_dtype == "object"
     override = shlex.quote(f"{column.name}={Kind.category if is_text else Kind.number}")
-    return list(schema.layout.notes) + f"column {column.name!r} {column.reason}. It gets fresh ids; to keep it, say --kind {override}"
+    return f"column {column.name!r} {column.reason}. It gets fresh ids; to keep it, say --kind {override}"
 
 
 def _output(column: Column) -> str:
