@@ -5,6 +5,7 @@ seconds since 1970 or the indices of labels, with NaN for a missing cell. Rules 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,11 @@ from tabunite.columns.kinds import Kind
 from tabunite.conditions import Condition
 
 Values = dict[str, np.ndarray]
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """For a column of our own, which must not pass for one of the user's."""
+    return unused_name(f"{name}_", taken) if name in taken else name
 
 
 @dataclass(frozen=True, kw_only=True)

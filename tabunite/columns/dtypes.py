@@ -221,7 +221,7 @@ def _unwrap_objects(
             return _parse_text(column, original, name, parse_text)
         case "string" | "empty":
             return column, original
-    if any(issubclass(each, list | dict | set | np.ndarray) for each in set(map(type, present))):
+    if parse_text is not False and holds_containers(present):
         raise TabUniteError(f"column {name!r} holds lists or records: flatten it or leave it out")
     text = column.map(str, na_action="ignore")
     parsed, parsed_original = _parse_text(text, original, name, parse_text)
@@ -230,6 +230,10 @@ def _unwrap_objects(
         if parsed_original.text_format and parse_text is not False
         else (text, original)
     )
+
+
+def holds_containers(cells: pd.Series) -> bool:
+    return any(issubclass(each, list | dict | set | np.ndarray) for each in set(map(type, cells)))
 
 
 def _unwrap_whole(column: pd.Series, name: str, as_numbers: bool | None) -> pd.Series:
@@ -253,14 +257,14 @@ def _parse_text(
         return column, original
     cells = pa.array(column, pa.string(), from_pandas=True)
     try:
-        parsed, text_format = parse_column(cells, "date" if forced else name)
+        parsed, text_format = parse_column(cells, "date" if forced else name, insist=bool(forced))
     except AmbiguousDatesError as error:
         if forced:
             raise TabUniteError(f"column {name!r}: {error}; convert it with pandas.to_datetime") from error
         return column, original
     if forced and parsed.dtype.kind == "O":  # declared a number despite its leading zeros
         parsed, text_format = parse_column(
-            pa.array(column.str.replace(r"^0+(?=\d)", "", regex=True), pa.string())
+            pa.array(column.str.replace(r"^0+(?=\d)", "", regex=True), pa.string()), insist=True
         )
     is_too_long = text_format.number and text_format.number.is_too_long
     if is_too_long and not forced and not are_amounts(name, column[parsed.notna()]):

@@ -13,6 +13,7 @@ class Kind(StrEnum):
     personal = "personal"
     text = "text"
     constant = "constant"
+    structured = "structured"
 
 
 # Their values are made up afresh, never learned.

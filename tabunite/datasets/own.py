@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from tabunite.columns.inference import examine
 from tabunite.datasets.splitting import PeopleTable
 from tabunite.errors import TabUniteError
 from tabunite.io.reading import read_companion, read_table
-from tabunite.schema.person import find_person
+from tabunite.privacy.policy import SAFE
+from tabunite.schema.splitting import split_table
 from tabunite.settings import TableSettings
 
 
@@ -18,8 +18,8 @@ def read(raw: Path, **keys: Any) -> pd.DataFrame | PeopleTable | tuple[pd.DataFr
     table = read_table(next(raw.glob("table*")), config=settings)
     holdout_path = next(raw.glob("holdout*"), None)
     if holdout_path is None:
-        person = find_person(examine(table, settings.declared_kinds), settings.person)
-        return table if person is None else PeopleTable(table, person.numbers(table))
+        people = split_table(table, settings, SAFE).people
+        return table if people is None else PeopleTable(table, people)
     holdout = read_companion(holdout_path, table, settings)
     if lacking := [column for column in table.columns if column not in holdout.columns]:
         raise TabUniteError(f"the holdout file lacks the column {lacking[0]!r}")

@@ -70,6 +70,7 @@ def arrow_tables(frames: Iterable[pd.DataFrame], layout: Layout) -> Iterator[pa.
         except MISFITS as error:
             which = error.args[-1] if len(error.args) > 1 else "convert it"  # the first part quotes a cell
             raise TabUniteError(f"a column has no Arrow type: {which}") from None
+        table = _with_nested_types(table, frame, layout)
         schema = schema or pa.schema(
             [
                 (name, _output_type(table[name], layout.variables.get(name, Variable())))
@@ -78,6 +79,18 @@ def arrow_tables(frames: Iterable[pd.DataFrame], layout: Layout) -> Iterator[pa.
             table.schema.metadata,
         )
         yield pa.Table.from_arrays([_fitted(table[field.name], field) for field in schema], schema=schema)
+
+
+def _with_nested_types(table: pa.Table, frame: pd.DataFrame, layout: Layout) -> pa.Table:
+    """A dict does not show whether it was a struct or a map, nor the order of its fields."""
+    for at, field in enumerate(table.schema):
+        if pa.types.is_nested(field.type) and (
+            sort := layout.variables.get(field.name, Variable()).arrow_type
+        ):
+            with suppress(*MISFITS):
+                cells = pa.array(frame[field.name], read_arrow_type(sort), from_pandas=True)
+                table = table.set_column(at, field.name, cells)
+    return table
 
 
 def _fitted(cells: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:

@@ -27,6 +27,8 @@ def parse_table(
 
     def parse(name: str, order: bool | None) -> tuple[pd.Series, TextFormat]:
         cells, kind, known = table.cells[name].combine_chunks(), kinds.get(name), like.text_formats.get(name)
+        if kind == Kind.structured:
+            return parse_labels(cells)
         if known and (known.date or known.number):
             kind = kind or (Kind.datetime if known.date else Kind.number)
             if day_first is None and known.date and known.date.day_first is not None:
@@ -36,7 +38,8 @@ def parse_table(
         if kinds.get(name) == Kind.number:  # even with leading zeros
             cells = pc.replace_substring_regex(cells, r"^\s*0+(\d+(?:[.,]\d+)?\s*)$", r"\1")
         hint = "date" if kind == Kind.datetime else name
-        values, found = parse_column(cells, hint, mark, order, dates=kind != Kind.number)
+        is_known = kind in (Kind.number, Kind.datetime)
+        values, found = parse_column(cells, hint, mark, order, kind != Kind.number, insist=is_known)
         if found.number and found.number.is_too_long:  # as text it keeps every digit
             return parse_labels(cells)
         if kind in (Kind.category, Kind.ordered, *FAKE_KINDS):

@@ -39,6 +39,8 @@ def _to_pandas(table: StoredTable) -> pd.DataFrame:
             if pc.any(pc.not_equal(pc.nanosecond(column), 0)).as_py():
                 exact[name] = pd.Series(pd.arrays.ArrowExtensionArray(column))
             cells = cells.set_column(at, name, column.cast(pa.time64("us"), safe=False))
+        elif pa.types.is_nested(column.type):  # as NumPy arrays, whole numbers beside a null would be floats
+            exact[name] = pd.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
         elif pa.types.is_integer(column.type) and column.null_count:
             # Left alone, whole numbers beside a null would become floats and lose their last digits.
             dtype = pd.api.types.pandas_dtype(str(column.type).replace("u", "U").replace("i", "I"))

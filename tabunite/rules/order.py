@@ -1,7 +1,7 @@
 """One column is never above another: `start <= end`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,11 @@ class Order(Rule):
     strict: bool = False
     often_equal: bool = False  # so a generated row just over the line was meant to be on it
     gap: list[float] | None = None  # its range, if the gap is too fine to learn from the two columns alone
+    gap_suffix: str = field(default="", compare=False)  # keeps the gap's name apart from the user's columns
 
     @property
     def gap_name(self) -> str:
-        return f"{self.names[1]} (after {self.names[0]})"
+        return f"{self.names[1]} (after {self.names[0]}){self.gap_suffix}"
 
     @property
     def derives(self) -> bool:

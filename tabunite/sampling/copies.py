@@ -34,9 +34,11 @@ class CopyGuard:
         if not schema.policy.is_safe:
             return None
         made_up = [name for name, column in schema.columns.items() if isinstance(column, FakeColumn)]
+        people = schema.person.numbers(schema.structures.beside(real)) if schema.person else None
+        real = schema.structures.split(real)
         invented = {str(name): column.copy() for name, column in real.items() if str(name) in made_up}
-        statistics = Statistics(schema.policy, schema.person.numbers(real) if schema.person else None)
-        values = {name: cells for name, cells in schema.values_of(real).items() if name not in made_up}
+        statistics = Statistics(schema.policy, people)
+        values = {name: cells for name, cells in schema.values_of_parts(real).items() if name not in made_up}
         shown = {name: schema.columns[name].as_shown(cells) for name, cells in values.items()}
         names = [name for name, cells in shown.items() if len(pd.unique(cells)) > 1]
         if len(names) < 2:  # one value alone is no row, and the schema has seen to it

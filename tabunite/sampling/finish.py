@@ -19,7 +19,7 @@ def is_valid(schema: Schema, values: Values) -> np.ndarray:
     valid = np.all([column.allows(values[name]) for name, column in schema.columns.items()], axis=0)
     for rule in schema.rules:
         valid &= ~rule.broken(values, schema.columns)
-    return valid
+    return valid & schema.structures.allows(values, schema.columns)
 
 
 def repair(schema: Schema, values: Values, rng: np.random.Generator) -> None:
@@ -37,15 +37,11 @@ def render(schema: Schema, values: Values, fakes: FakeValues) -> pd.DataFrame:
         [(each, values[name]) for name, each in schema.columns.items() if isinstance(each, FakeColumn)],
         values,
     )
-    frame = pd.DataFrame(
-        {
-            column.header: restore(
-                column, invented[name] if name in invented else column.decode(values[name])
-            )
-            for name, column in schema.columns.items()
-        }
-    )
-    return replace(schema.layout, notes=()).attach(frame)
+    columns = {
+        column.header: restore(column, invented[name] if name in invented else column.decode(values[name]))
+        for name, column in schema.columns.items()
+    }
+    return replace(schema.layout, notes=()).attach(pd.DataFrame(schema.structures.join(columns)))
 
 
 def restore(column: Column, plain: pd.Series) -> pd.Series:

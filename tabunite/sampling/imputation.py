@@ -36,11 +36,30 @@ def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int)
             rule.reconcile(values, given, schema.columns)
     filled = frame.copy()
     for at, name in enumerate(map(str, frame.columns)):
-        if name in guessable and (cells := np.isnan(given[name]) & ~np.isnan(values[name])).any():
+        if name in schema.structures.by_name:
+            cells = frame.iloc[:, at].isna().to_numpy()
+            made = _joined(
+                schema, name, {each: schema.columns[each].as_shown(values[each][cells]) for each in guessable}
+            )
+            filled.isetitem(
+                at, _fill(frame.iloc[:, at], cells, made).array if cells.any() else frame.iloc[:, at].array
+            )
+        elif name in guessable and (cells := np.isnan(given[name]) & ~np.isnan(values[name])).any():
             column = schema.columns[name]
             made = restore(column, column.decode(values[name][cells]))
             filled.isetitem(at, _fill(frame.iloc[:, at], cells, made).array)
     return filled
+
+
+def _joined(schema: Schema, name: str, values: Values) -> pd.Series:
+    """A cell stays empty if it needs a part that cannot be guessed."""
+    empty = pd.Series([None] * len(next(iter(values.values()), [])), dtype=object)
+    columns = {
+        each.header: restore(each, each.decode(values[part])) if part in values else empty
+        for part, each in schema.columns.items()
+        if schema.structures.owner(part)
+    }
+    return schema.structures.join(columns)[schema.structures.by_name[name].header]
 
 
 def _fill(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Series:

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.cells.base import listing
+from tabunite.cells.distinct import Distinct
 from tabunite.columns.base import Column
 from tabunite.columns.datetimes import DAY, DatetimeColumn
 from tabunite.columns.kinds import Kind
@@ -48,7 +50,7 @@ def resolve(schema: Schema, where: UserWhere | None) -> dict[str, Condition]:
     texts = [where] if isinstance(where, str) else where or ()
     asked = where.items() if isinstance(where, Mapping) else [_split(text, schema) for text in texts]
     resolved: dict[str, Condition] = {}
-    for header, wanted in asked:
+    for header, wanted in (each for pair in asked for each in _on_parts(schema, *pair)):
         if str(header) not in schema.columns:
             raise unknown_name("column", header, schema.columns)
         column = schema.columns[str(header)]
@@ -61,11 +63,30 @@ def resolve(schema: Schema, where: UserWhere | None) -> dict[str, Condition]:
     return resolved
 
 
+def _on_parts(schema: Schema, header: Any, wanted: Any) -> list[tuple[Any, Any]]:
+    """A structured column can be asked for an empty cell or for one whole cell."""
+    structure = schema.structures.by_name.get(str(header))
+    if structure and (
+        wanted is None or (isinstance(wanted, str) and (not wanted or wanted in structure.literals))
+    ):
+        return [(structure.form_name, wanted)]
+    if structure is None or structure.name in schema.columns:
+        return [(header, wanted)]
+    cell = pd.Series([wanted], dtype=object)
+    if not isinstance(wanted, str) or structure.forms_of(Distinct.of(cell)).forms[0] is None:
+        parts = listing([part.name for part in structure.parts], most=12)
+        raise TabUniteError(
+            f"column {structure.name!r} has parts: ask for one whole cell, or for any of {parts}"
+        )
+    split = schema.structures.split(cell.to_frame(structure.name))
+    return [(name, [cells[0]]) for name, cells in split.items() if cells.notna()[0]]
+
+
 def steering(schema: Schema, resolved: Where) -> dict[str, Condition]:
     return {
         name: each
         for column, condition in resolved.items()
-        for name, each in schema.columns[column].steer(condition).items()
+        for name, each in schema.as_modelled(column, schema.columns[column].steer(condition)).items()
     }
 
 
@@ -168,7 +189,9 @@ def _range(column: Column, text_format: TextFormat, wanted: _Range) -> Condition
 def _parsed(text_format: TextFormat, text: str) -> Any:
     point = text_format.number.point if text_format.number and "," in text else "."
     day_first = text_format.date.day_first if text_format.date else None
-    return parse_column(pa.array([text]), "date" if text_format.date else "", point, day_first)[0][0]
+    return parse_column(pa.array([text]), "date" if text_format.date else "", point, day_first, insist=True)[
+        0
+    ][0]
 
 
 def _number(column: Column, text_format: TextFormat, value: Any) -> float:

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError
 from tabunite.rules.base import Rule
 from tabunite.rules.declared import parse_rule
@@ -19,10 +20,10 @@ def config_text(schema: Schema, evidence: Evidence, settings: Settings, columns:
     """What was given, and all that was inferred with its reason. `columns` include dropped ones."""
     given = settings.model_dump(exclude_defaults=True, exclude={"columns", "kinds", "rules"})
     found = [_rule_line(rule, evidence) for rule in schema.rules if not rule.declared]
-    kinds = [
-        f"{_toml(name)} = {_toml(column.kind)}  {_comment(column.reason)}"
-        for name, column in schema.columns.items()
-    ]
+    kinds = dict.fromkeys(_kind_line(schema, name) for name in schema.columns)
+    kinds |= {
+        f"{_toml(name)} = {_toml(kind)}": None for name, kind in settings.kinds.items() if name not in columns
+    }
     paragraphs = [
         [_HEAD, *(f"{key} = {_toml(value)}" for key, value in given.items())],
         ["# A table with a new or a missing column is refused.", "columns = [", *_entries(columns), "]"],
@@ -30,6 +31,13 @@ def config_text(schema: Schema, evidence: Evidence, settings: Settings, columns:
         ["[kinds]", *kinds],
     ]
     return "\n\n".join(map("\n".join, paragraphs)) + "\n"
+
+
+def _kind_line(schema: Schema, name: str) -> str:
+    """The parts of a structured column all give its one line."""
+    if owner := schema.structures.owner(name):
+        return f"{_toml(owner.name)} = {_toml(Kind.structured)}  {_comment(owner.describe())}"
+    return f"{_toml(name)} = {_toml(schema.columns[name].kind)}  {_comment(schema.columns[name].reason)}"
 
 
 def _rule_line(rule: Rule, evidence: Evidence) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabunite.cells.structures import Structures
 from tabunite.columns.base import Column
 from tabunite.columns.datetimes import DatetimeColumn
 from tabunite.columns.dtypes import unwrap
-from tabunite.columns.inference import Examined, examine
+from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, LABEL_KINDS, Kind
 from tabunite.columns.labels import LabelColumn, labels_of
 from tabunite.columns.numbers import NumberColumn
@@ -27,7 +28,7 @@ from tabunite.rules.book import RuleBook
 from tabunite.rules.declared import declare_rule
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.finding import find_rules
-from tabunite.schema.person import examine_with_person
+from tabunite.schema.splitting import split_table
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
 
@@ -46,21 +47,19 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
     if policy.is_safe:
         check_names(frame, settings)
     settings.check_columns(frame.columns)
-    examined_columns, person = (
-        examine_with_person(frame, settings)
-        if policy.is_safe
-        else (examine(frame, settings.declared_kinds), None)
-    )
+    split = split_table(frame, settings, policy)
+    person, structures = split.person, split.structures
     if person:
-        person.require(frame, 2 * policy.least_people)
-    statistics, columns, values = Statistics(policy, person.numbers(frame) if person else None), {}, {}
-    for header, examined in examined_columns.items():
+        person.require(structures.beside(frame), 2 * policy.least_people)
+    statistics, columns, values = Statistics(policy, split.people), {}, {}
+    for header, examined in split.examined.items():
         if str(header) in settings.drop:
             continue
         is_public = str(header) in settings.public and examined.inference.kind in LABEL_KINDS
-        column = _fit_column(header, examined, frame[header], statistics.exact() if is_public else statistics)
+        answers = statistics.exact() if is_public else statistics
+        column = _fit_column(header, examined, split.frame[header], answers)
         columns[column.name], values[column.name] = column, column.encode(examined.plain)
-    plains = {str(header): examined.plain for header, examined in examined_columns.items()}
+    plains = {str(header): examined.plain for header, examined in split.examined.items()}
     for column in fit_people(columns, plains, values, statistics):
         columns[column.name], values[column.name] = column, column.encode(plains[column.name])
     evidence, book = Evidence(values, columns, statistics, settings.public), RuleBook()
@@ -73,13 +72,16 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    layout = _shown_layout(Layout.of(frame).harmless(columns), evidence)
-    return Schema(policy, len(frame), columns, book.in_order(), layout, person), evidence
+    layout = _shown_layout(Layout.of(frame).harmless([*columns, *structures.by_name]), evidence, structures)
+    schema = Schema(policy, len(frame), columns, book.in_order(), layout, person, structures)
+    return schema.with_distinct_helpers(), evidence
 
 
-def _shown_layout(layout: Layout, evidence: Evidence) -> Layout:
+def _shown_layout(layout: Layout, evidence: Evidence, structures: Structures) -> Layout:
     """A value label is a real value, so it stays only if what it labels is common and is shown."""
-    variables = {}
+    variables = {
+        name: each.only(set()) for name, each in layout.variables.items() if name in structures.by_name
+    }
     for name, column in evidence.columns.items():
         if variable := layout.variables.get(name):
             shown: set[object] = set()

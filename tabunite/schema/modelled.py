@@ -15,7 +15,7 @@ from tabunite.schema.table import Schema
 def training_table(schema: Schema, evidence: Evidence, seed: int = 0) -> pd.DataFrame:
     rng, values = np.random.default_rng(seed), dict(evidence.values)
     _hide_lone_labels(schema, evidence, values, rng)
-    table = schema.to_modelled(values)
+    table = schema.to_modelled(schema.structures.padded(values, schema.columns, seed))
     for name, column in table.items():
         # A helper column is given a value where its own column is empty, so that it never decides emptiness.
         if name not in schema.columns and column.hasnans and column.notna().any():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabunite.cells.remarks import Remarks
 from tabunite.columns.base import Column
 from tabunite.columns.identifiers import DOUBT
 from tabunite.columns.kinds import Kind
@@ -16,15 +17,10 @@ from tabunite.schema.table import Schema
 
 
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
+    frame = schema.structures.split(frame)
     columns = [
-        {
-            "name": name,
-            "kind": str(column.kind),
-            "reason": column.reason,
-            "empty": int(frame[column.header].isna().sum()),
-            "output": _output(column),
-        }
-        for name, column in schema.columns.items()
+        {**_entry(schema, column), "empty": int(frame[column.header].isna().sum())}
+        for column in schema.columns.values()
     ]
     rules = [{"rule": rule.describe(), "declared": rule.declared} for rule in schema.rules]
     return {
@@ -36,6 +32,17 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _entry(schema: Schema, column: Column) -> dict[str, str]:
+    """A structure has one entry, in the place of its column of forms, and its parts follow."""
+    name, kind, reason, output = column.name, column.kind, column.reason, _output(column)
+    if structure := next((each for each in schema.structures if each.form_name == name), None):
+        name, kind, reason = structure.name, Kind.structured, structure.describe()
+        output = f"joined from {len(structure.parts):,} part(s)"
+    elif owner := schema.structures.owner(name):
+        reason = f"a part of {owner.name}" + ("" if reason == "declared" else f"; {reason}")
+    return {"name": name, "kind": str(kind), "reason": reason, "output": output}
+
+
 def who_counts(schema: Schema) -> str:
     return schema.person.describe() if schema.person else "each row counts as another person"
 
@@ -43,10 +50,11 @@ def who_counts(schema: Schema) -> str:
 def disclosures(schema: Schema) -> list[str]:
     """What the owner of a real table should know before sharing what was made from it."""
     released = [
-        repr(name)
+        repr((schema.structures.owner(name) or column).name)
         for name, column in schema.columns.items()
         if type(column) is LabelColumn and column.plain_dtype == "object" and column.labels
     ]
+    released = list(dict.fromkeys(released))
     lines = [who_counts(schema)] if schema.person else []
     return [*lines, f"real labels are released from: {', '.join(released)}"] if released else lines
 
@@ -65,7 +73,23 @@ def warnings(schema: Schema) -> list[str]:
         if text_format.stray_cells and name in schema.columns
     ]
     doubts = [_doubt(column) for column in schema.columns.values() if column.reason.startswith(DOUBT)]
-    return list(schema.layout.notes) + doubts + emptied + strays
+    unread = [
+        f"column {each.name!r}: {each.unread:,} cell(s) are written in a rare way, and were not learned"
+        for each in schema.structures
+        if each.unread
+    ]
+    return list(schema.layout.notes) + doubts + emptied + strays + unread + _filler_warnings(schema)
+
+
+def _filler_warnings(schema: Schema) -> list[str]:
+    remarks = {each.parts[0].name: each for each in schema.structures if isinstance(each, Remarks)}
+    return [
+        f"column {remarks[name].name!r}: all but {len(remarks[name].literals):,} common text(s) become filler"
+        if name in remarks
+        else f"column {name!r} is free text, and becomes filler"
+        for name, column in schema.columns.items()
+        if isinstance(column, FakeColumn) and column.kind == Kind.text and column.FILLED in column.labels
+    ]
 
 
 def _doubt(column: Column) -> str:

@@ -1,13 +1,14 @@
 """All that is kept about a table besides the model: its columns, rules and spelling."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tabunite.bundle import Bundle, revive
-from tabunite.columns.base import Column, Values
+from tabunite.cells.structures import Structures
+from tabunite.columns.base import Column, Values, unused_name
 from tabunite.columns.datetimes import DatetimeColumn
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import Kind
@@ -45,10 +46,36 @@ class Schema:
     rules: list[Rule]
     layout: Layout
     person: Person | None = None
+    structures: Structures = field(default_factory=Structures)
+    # For each column, its helper columns whose usual names are taken, and what they are called instead.
+    renamed: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def with_distinct_helpers(self) -> Self:
+        taken, renamed, rules = set(self.columns), {}, []
+
+        def claim(name: str) -> str:
+            taken.add(name := unused_name(name, taken))
+            return name
+
+        for name, column in self.columns.items():
+            helpers = {each: claim(each) for each in column.to_modelled(np.empty(0)) if each != name}
+            if changed := {old: new for old, new in helpers.items() if old != new}:
+                renamed[name] = changed
+        for rule in self.rules:
+            if isinstance(rule, Order) and rule.gap:
+                rule = replace(rule, gap_suffix=claim(rule.gap_name).removeprefix(rule.gap_name))
+            rules.append(rule)
+        return replace(self, rules=rules, renamed=renamed)
+
+    def as_modelled(self, name: str, helpers: dict[str, Any]) -> dict[str, Any]:
+        """What a column says of its helper columns, under the names that those have in the modelled table."""
+        return {self.renamed.get(name, {}).get(key, key): each for key, each in helpers.items()}
 
     @property
     def kinds(self) -> dict[Any, Kind]:
-        return {column.header: column.kind for column in self.columns.values()}
+        """Of the user's columns."""
+        owned = ((self.structures.owner(name), column) for name, column in self.columns.items())
+        return {(owner or each).header: Kind.structured if owner else each.kind for owner, each in owned}
 
     @property
     def gaps(self) -> list[Order]:
@@ -56,10 +83,15 @@ class Schema:
 
     def values_of(self, frame: pd.DataFrame) -> Values:
         """The values (see `columns`) of a table that has this plan's columns."""
+        return self.values_of_parts(self.structures.split(frame))
+
+    def values_of_parts(self, frame: pd.DataFrame) -> Values:
+        """The same, once its structured columns are split."""
         given = {str(name): column for name, column in frame.items()}
         values = {}
         for name, column in self.columns.items():
             if name not in given:
+                name = (self.structures.owner(name) or column).name
                 raise TabUniteError(f"the table has no column {name!r}, which the model was fitted on")
             is_number = isinstance(column, NumberColumn)
             plain, _ = unwrap(given[name], parse_text=is_number or column.original.text_format is not None)
@@ -79,7 +111,7 @@ class Schema:
     def to_modelled(self, values: Values) -> pd.DataFrame:
         modelled: dict[str, Any] = {}
         for name, column in self.columns.items():
-            modelled |= column.to_modelled(values[name])
+            modelled |= self.as_modelled(name, column.to_modelled(values[name]))
         for rule in self.gaps:
             modelled[rule.gap_name] = np.clip(
                 values[rule.names[1]] - values[rule.names[0]], *(rule.gap or ())
@@ -91,11 +123,17 @@ class Schema:
 
     def from_modelled(self, table: pd.DataFrame) -> Values:
         """Rounded and in range, with every derived column computed."""
-        values = {name: column.from_modelled(table) for name, column in self.columns.items()}
+        drawn = {name: each.from_modelled(self._seen_by(name, table)) for name, each in self.columns.items()}
+        self.structures.conform(values := dict(drawn), self.columns, drawn)
         values |= {rule.gap_name: table[rule.gap_name].to_numpy(np.float64) for rule in self.gaps}
         for rule in self.rules:
             rule.apply(values, self.columns)
+        self.structures.conform(values, self.columns, drawn)
         return {name: values[name] for name in self.columns}
+
+    def _seen_by(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        renamed = self.renamed.get(name)
+        return table.assign(**{usual: table[own] for usual, own in renamed.items()}) if renamed else table
 
     def to_bundle(self) -> Bundle:
         tag_of = {sort: tag for tag, sort in TAGS.items()}
@@ -105,6 +143,7 @@ class Schema:
         )
         about: dict[str, Any] = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
         about["person"] = self.person and asdict(self.person)
+        about |= {"structures": self.structures.to_state(), "renamed": self.renamed}
         return Bundle(about | {"columns": columns, "rules": rules})
 
     @classmethod
@@ -115,6 +154,6 @@ class Schema:
         )
         person = revive(Person, meta["person"]) if meta.get("person") else None
         by_name = {column.name: column for column in columns}
-        return cls(
-            get_policy(meta["policy"]), meta["rows"], by_name, rules, revive(Layout, meta["layout"]), person
-        )
+        policy, layout = get_policy(meta["policy"]), revive(Layout, meta["layout"])
+        structures = Structures.from_state(meta.get("structures", []))
+        return cls(policy, meta["rows"], by_name, rules, layout, person, structures, meta.get("renamed", {}))

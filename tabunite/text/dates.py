@@ -17,10 +17,13 @@ _MONTHS = (
     *("August", "September", "October", "November", "December"),
 )
 _NAME = "(?P<b>(?i:" + "|".join([*_MONTHS, "Sept", *(month[:3] for month in _MONTHS)]) + r"))\.?"
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_WEEKDAY = "(?:(?P<a>" + "|".join([*_WEEKDAYS, *(day[:3] for day in _WEEKDAYS)]) + "),? )?"
+_DAY = r"(?P<d>\d{1,2})(?P<o>st|nd|rd|th)?"
 _YEAR = r"(?P<Y>\d{4}|\d{2})"
 _TIME = r"(?P<H>\d{1,2}):(?P<M>\d{2})(?::(?P<S>\d{2})(?:[.,](?P<f>\d{1,9}))?)?(?: ?(?P<p>[AaPp][Mm]))?"
 _ZONE = r"(?: ?(?P<z>Z|UTC|GMT|[-+]\d{2}(?::?\d{2})?))?"
-_THEN_TIME = f"(?:(?:T|,? +){_TIME}{_ZONE})?"
+_THEN_TIME = f"(?:(?:T|,? +| at ){_TIME}{_ZONE})?"
 _DAY_FIRST = rf"(?P<d>\d{{1,2}})(?:[-/]|\. ?)(?P<m>\d{{1,2}})(?:[-/]|\. ?){_YEAR}{_THEN_TIME}"
 _MONTH_FIRST = rf"(?P<m>\d{{1,2}})[-/.](?P<d>\d{{1,2}})[-/.]{_YEAR}{_THEN_TIME}"
 _COMPACT = r"(?P<Y>(?:19|20)\d{2})(?P<m>\d{2})(?P<d>\d{2})"
@@ -28,8 +31,9 @@ _PATTERNS = (
     rf"(?P<Y>\d{{4}})[-/.](?P<m>\d{{1,2}})[-/.](?P<d>\d{{1,2}}){_THEN_TIME}",
     _DAY_FIRST,
     _MONTH_FIRST,
-    rf"(?P<d>\d{{1,2}})\.?[- /]?{_NAME}[- /,]*{_YEAR}{_THEN_TIME}",
-    rf"{_NAME}[- ](?P<d>\d{{1,2}})(?:, ?|[- ]){_YEAR}{_THEN_TIME}",
+    rf"{_WEEKDAY}{_DAY}\.?[- /]?{_NAME}[- /,]*{_YEAR}{_THEN_TIME}",
+    rf"{_WEEKDAY}{_NAME}[- ]{_DAY}(?:, ?|[- ]){_YEAR}{_THEN_TIME}",
+    rf"{_WEEKDAY}{_NAME} +{_DAY} {_TIME}{_ZONE} (?P<Y>\d{{4}})",
     rf"{_COMPACT}(?:[T ]?(?P<H>\d{{2}})(?P<M>\d{{2}})(?P<S>\d{{2}}){_ZONE})?",
     r"(?P<Y>(?:19|20)\d{2})[-/](?P<m>\d{2})",
     r"(?P<m>\d{1,2})[-/](?P<Y>(?:19|20)\d{2})",
@@ -82,7 +86,28 @@ def parse_dates(cells: pa.Array, day_first: bool | None = None) -> tuple[pd.Seri
     return found[_DAY_FIRST if day_first else _MONTH_FIRST]
 
 
-def _read(cells: pa.Array, pattern: str) -> tuple[pd.Series, DateFormat] | None:
+def date_shapes(cells: pa.Array) -> pa.Array:
+    """Dates have one shape if they have one spelling, but for the order of day and month."""
+    for pattern, shape in (
+        (r"(:\d\d[.,])\d+", r"\1f"),
+        (r"\d{4}", "Y"),
+        (r"\d\d?(?:st|nd|rd|th)?", "9"),
+        (rf"{_NAME}|(?:{'|'.join(day[:3] for day in _WEEKDAYS)})[a-z]*", "b"),
+        (r"[AaPp][Mm]", "p"),
+        (" +", " "),
+    ):
+        cells = pc.replace_substring_regex(cells, pattern, shape)
+    return cells
+
+
+def read_alike(cells: pa.Array, day_first: bool) -> tuple[pd.Series, DateFormat] | None:
+    """Of cells that have one shape. One that is no date in this order of day and month is left empty."""
+    patterns = [each for each in _PATTERNS if each != (_MONTH_FIRST if day_first else _DAY_FIRST)]
+    fitting = (each for each in patterns if re.fullmatch(each, cells[0].as_py(), re.ASCII))
+    return next(filter(None, (_read(cells, each, leniently=True) for each in fitting)), None)
+
+
+def _read(cells: pa.Array, pattern: str, leniently: bool = False) -> tuple[pd.Series, DateFormat] | None:
     matched = pc.extract_regex(cells, f"^{pattern}$")
     if matched.null_count:
         return None
@@ -109,10 +134,11 @@ def _read(cells: pa.Array, pattern: str) -> tuple[pd.Series, DateFormat] | None:
     days = months.astype("datetime64[D]") + (day - 1)
     minute, second = number("M", 0), number("S", 0)
     impossible = (year < 1) | (month < 1) | (month > 12) | (hour > 23) | (minute > 59) | (second > 59)
-    if impossible.any() or (days.astype("datetime64[M]") != months).any():
+    impossible |= days.astype("datetime64[M]") != months
+    if impossible.all() if leniently else impossible.any():
         return None
     clock = (hour * 3600 + minute * 60 + second) * 10**6 + number("f", 0) // 1000
-    moments = pd.Series(days.astype("datetime64[us]") + clock.astype("timedelta64[us]"))
+    moments = pd.Series(days.astype("datetime64[us]") + clock.astype("timedelta64[us]")).mask(impossible)
     if "z" in parts:
         moments = _place_in_zone(moments, parts["z"])
     return moments, DateFormat(_template(cells, pattern, parts))
@@ -144,6 +170,8 @@ def _template(cells: pa.Array, pattern: str, parts: dict[str, pa.Array]) -> str:
         field = {
             "Y": "Y" if len(text) == 4 else "y",
             "b": ("B" if len(text) > 4 else "b") + (":upper" if text.isupper() else ""),
+            "a": "A" if len(text) > 3 else "a",
+            "o": "o",
             "f": f"f:{len(text)}",
             "p": "p:upper" if text.isupper() else "p",
             "z": "z:" + re.sub(r"\d", "0", text).replace("-", "+"),
@@ -184,6 +212,12 @@ def _spell_field(column: pd.Series, field: str, detail: str) -> pa.Array:
             return padded(moments.year, 4) if field == "Y" else padded(moments.year % 100, 2)
         case "B" | "b":
             return words([each if field == "B" else each[:3] for each in _MONTHS], moments.month - 1)
+        case "A" | "a":
+            return words([each if field == "A" else each[:3] for each in _WEEKDAYS], moments.weekday)
+        case "o":
+            return words(
+                ["th", "st", "nd", "rd", *["th"] * 6], moments.day.mask(moments.day // 10 == 1, 0) % 10
+            )
         case "I":
             return padded((moments.hour + 11) % 12 + 1, len(field))
         case "p":

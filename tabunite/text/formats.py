@@ -1,5 +1,6 @@
 """A column of text to typed values, and back to text in the same spelling."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabunite.text.dates import DateFormat, looks_like_date, parse_dates, plain_date_format, spell_dates
+from tabunite.text.lookalikes import are_codes, have_a_form, have_several_spellings
 from tabunite.text.markers import is_plain_marker
 from tabunite.text.numbers import NumberFormat, looks_like_number, parse_numbers, spell_numbers
 
@@ -38,9 +40,17 @@ def is_missing_word(cells: pa.Array) -> np.ndarray:
 
 
 def parse_column(
-    cells: pa.Array, name: str = "", point: str = ".", day_first: bool | None = None, dates: bool = True
+    cells: pa.Array,
+    name: str = "",
+    point: str = ".",
+    day_first: bool | None = None,
+    dates: bool = True,
+    insist: bool = False,
 ) -> tuple[pd.Series, TextFormat]:
-    """Numbers, dates or truth values if that is what `cells` spell, and labels otherwise."""
+    """Numbers, dates or truth values if that is what `cells` spell, and labels otherwise.
+
+    Codes that look like numbers, and columns of several spellings, stay text unless the caller `insist`s.
+    """
     coded = pc.dictionary_encode(pc.utf8_trim_whitespace(pc.fill_null(cells, "")))
     words, codes = coded.dictionary, coded.indices.to_numpy()
     counts = np.bincount(codes, minlength=len(words))
@@ -55,6 +65,13 @@ def parse_column(
         return parse_labels(cells)
     values, text_format = typed
     filled &= ~strays
+    read = words.filter(filled), counts[filled]
+    if not insist and (
+        have_a_form(words.filter(strays), counts[strays])
+        or (text_format.number and are_codes(*read, name))
+        or (text_format.date and have_several_spellings(*read))
+    ):
+        return parse_labels(cells)
     if not filled.all():
         # The marker reaches the output, so it may be a stray word only if that is common and plain.
         markers = np.flatnonzero(~filled & (~strays | ((counts >= 5) & is_plain_marker(words))))
@@ -129,5 +146,12 @@ def spell_column(column: pd.Series, text_format: TextFormat) -> pa.Array:
         false, true = text_format.truth or ("False", "True")
         return pc.if_else(pa.array(column, from_pandas=True), true, false)
     if (element := pd.api.types.infer_dtype(column)) != "string":
-        column = column.astype(object).map("{:f}".format if element == "decimal" else str, na_action="ignore")
+        column = column.astype(object).map(
+            "{:f}".format if element == "decimal" else _as_text, na_action="ignore"
+        )
     return pa.array(column.astype(object).where(column.notna(), None), pa.string(), from_pandas=True)
+
+
+def _as_text(value: object) -> str:
+    is_nested = isinstance(value, list | dict)
+    return json.dumps(value, ensure_ascii=False, default=str) if is_nested else str(value)

@@ -10,13 +10,11 @@ import pyarrow.compute as pc
 
 _SPACE = "[ \u00a0\u202f]?"
 _CURRENCY = "[$€£¥₹₩₽₺₪]|R\\$|USD|EUR|GBP|CHF"
-_UNIT = (
-    f"{_CURRENCY}|%|‰|°[CF]?|kr|zł|Kč|[kmµ]?g|[kcm]?m|m[2²]|m?[lL]|lbs?|ft|mi|km/h|mph|k?Wh?|ms|min|[KMG]B"
-)
+UNIT = f"{_CURRENCY}|%|‰|°[CF]?|kr|zł|Kč|[kmµ]?g|[kcm]?m|m[2²]|m?[lL]|lbs?|ft|mi|km/h|mph|k?Wh?|ms|min|[KMG]B"
 _PARTS = (
     f"^(?P<open>[-+\u2212(]?)(?P<prefix>(?:(?:{_CURRENCY}){_SPACE})?)(?P<sign>[-\u2212]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' \x{a0}\x{202f}\x{2019}]*\d)?\.?(?:[eE][-+]?\d{1,3})?|(?i:inf(?:inity)?))"
-    f"(?P<suffix>(?:{_SPACE}(?:{_UNIT}))?)(?P<close>[-)]?)$"
+    f"(?P<suffix>(?:{_SPACE}(?:{UNIT}))?)(?P<close>[-)]?)$"
 )
 _PLAIN = r"^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?)$"
 _GROUPINGS = ("", ",", ".", " ", "\u00a0", "\u202f", "'", "\u2019")

@@ -1,0 +1,1 @@
+"""Cells with structure: each is split into parts that are learned as ordinary columns, and joined again."""

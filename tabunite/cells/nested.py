@@ -1,0 +1,173 @@
+"""Records and arrays. Each key or position is a part, which may have a structure of its own."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabunite.cells.base import Part, Reading, Structure, among, listing
+from tabunite.cells.distinct import Candidate, Distinct, objects
+from tabunite.cells.notations import Notation, find_nesting
+from tabunite.cells.ticks import find_ticks
+
+MOST_KEYS = 200
+MOST_ITEMS = 16  # of arrays whose length varies
+MOST_FIXED_ITEMS = 1024
+_RECORD = "(record)"
+
+
+@dataclass(frozen=True)
+class Field:
+    holds: str  # one of `_sort`'s, or `mixed` for numbers beside text
+    is_always_named: bool = True  # an empty one is written as null, and not left out
+
+    def read(self, values: list[Any]) -> pd.Series:
+        """A value of another sort counts as empty."""
+        if self.holds == "mixed":
+            kept = [str(each) if _sort(each) in ("number", "str") else None for each in values]
+        else:
+            kept = [each if _sort(each) == self.holds else None for each in values]
+        return pd.Series(objects(kept), dtype=object)
+
+    def write(self, part: pd.Series) -> list[Any]:
+        values = part.astype(object).where(part.notna(), None).tolist()
+        return [_number_or_text(each) for each in values] if self.holds == "mixed" else values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Records(Structure):
+    notation: Notation
+    fields: dict[str, Field]
+
+    def read(self, cells: Distinct) -> Reading:
+        records = [_record(each) for each in self.notation.load(cells)]
+        forms = objects([None if each is None else _RECORD for each in records])
+        parts = [
+            field.read([(each or {}).get(key) for each in records]) for key, field in self.fields.items()
+        ]
+        return Reading(forms, parts)
+
+    def write(self, forms: np.ndarray, parts: list[pd.Series]) -> np.ndarray:
+        records: list[dict[str, Any]] = [{} for _ in forms]
+        for (key, field), part in zip(self.fields.items(), parts, strict=True):
+            for record, value in zip(records, field.write(part), strict=True):
+                if value is not None or field.is_always_named:
+                    record[key] = value
+        return objects(self.notation.dump(records))
+
+    def describe(self) -> str:
+        return (
+            f"records with the keys {listing([*self.fields])}"
+            if self.fields
+            else "records without common keys"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrays(Structure):
+    """A form is a length."""
+
+    notation: Notation
+    item: Field
+    form_key: str = "length"
+
+    def read(self, cells: Distinct) -> Reading:
+        arrays, longest = self.notation.load(cells), len(self.parts)
+        forms = _lengths(arrays, longest)
+        forms[~among(forms, self.forms)] = None
+        arrays = [each if form else [] for each, form in zip(arrays, forms, strict=True)]
+        parts = [
+            self.item.read([each[at] if at < len(each) else None for each in arrays]) for at in range(longest)
+        ]
+        return Reading(forms, parts)
+
+    def write(self, forms: np.ndarray, parts: list[pd.Series]) -> np.ndarray:
+        items = [self.item.write(part) for part in parts]
+        arrays = [[each[row] for each in items[: int(length)]] for row, length in enumerate(forms)]
+        return objects(self.notation.dump(arrays))
+
+    def describe(self) -> str:
+        return f"arrays of up to {len(self.parts):,} item(s)"
+
+
+def find_nested(candidate: Candidate) -> Structure | None:
+    notation = find_nesting(candidate)
+    if notation is None:
+        return None
+    loaded = notation.load(candidate.cells)
+    is_record, is_array = (np.array([isinstance(each, sort) for each in loaded]) for sort in (dict, list))
+    if candidate.cells.share(is_record) > candidate.cells.share(is_array):
+        return _find_records(candidate, notation, [_record(each) or {} for each in loaded])
+    arrays = [each if isinstance(each, list) else [] for each in loaded]
+    item = _find_field(candidate, arrays, is_array)
+    lengths = Counter(len(each) for each in arrays if each)
+    # Whole numbers are options only in lists of several lengths: `[3, 7]` is a point.
+    may_be_ticks = item.holds == "str" or len(lengths) > 1
+    if may_be_ticks and (ticks := find_ticks(candidate, notation, loaded)):
+        return ticks
+    longest = MOST_FIXED_ITEMS if len(lengths) == 1 else MOST_ITEMS
+    forms = candidate.shared(_lengths(loaded, longest))
+    if not forms:
+        return None
+    has_nulls = candidate.fact(True, np.array([any(value is None for value in each) for each in arrays]))
+    # The last positions are kept only if enough people fill them to have a range.
+    usual = max(map(int, candidate.shared(_lengths(loaded, longest), times=2) or forms))
+    forms = [each for each in forms if int(each) <= usual]
+    parts = [
+        Part(str(at + 1), [n for n in forms if int(n) > at], optional=bool(has_nulls)) for at in range(usual)
+    ]
+    return Arrays(forms=forms, parts=parts, notation=notation, item=item)
+
+
+def _find_records(candidate: Candidate, notation: Notation, records: list[dict[str, Any]]) -> Records:
+    keys = set(candidate.shared_items([[*each] for each in records], MOST_KEYS))
+    fullest = max(records, key=lambda each: len(keys & each.keys()))
+    order = [*dict.fromkeys([*(key for key in fullest if key in keys), *sorted(keys)])]
+    fields, parts = {}, []
+    for key in candidate.fact(order, candidate.cells.counts > 0) or ():
+        named = np.array([key in each for each in records])
+        values = [each.get(key) for each in records]
+        nulls = named & np.array([each is None for each in values])
+        is_always_named = candidate.cells.share(nulls) >= candidate.cells.share(~named)
+        fields[key] = _find_field(candidate, [[each] for each in values], named, is_always_named)
+        parts.append(Part(key or "(no key)", [_RECORD], optional=True))
+    return Records(forms=[_RECORD], parts=parts, notation=notation, fields=fields)
+
+
+def _find_field(
+    candidate: Candidate, values: list[list[Any]], holders: np.ndarray, is_always_named: bool = True
+) -> Field:
+    sorts = Counter(_sort(value) for each in values for value in each if value is not None)
+    holds = "mixed" if {"number", "str"} <= sorts.keys() else max(sorts, key=sorts.__getitem__, default="str")
+    return candidate.fact(Field(holds, is_always_named), holders) or Field("str")
+
+
+def _sort(value: Any) -> str:
+    if isinstance(value, str):
+        return "str"
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return "list"
+    if isinstance(value, bool | np.bool_):
+        return "bool"
+    return "number" if isinstance(value, Real | Decimal) else type(value).__name__
+
+
+def _record(value: Any) -> dict[str, Any] | None:
+    return {str(key): each for key, each in value.items()} if isinstance(value, dict) else None
+
+
+def _lengths(arrays: list[Any], longest: int) -> np.ndarray:
+    return objects([str(min(len(each), longest)) if isinstance(each, list) else None for each in arrays])
+
+
+def _number_or_text(text: str | None) -> Any:
+    try:
+        value = json.loads(text or "")
+    except ValueError:
+        return text
+    return value if _sort(value) == "number" else text

@@ -1,0 +1,187 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tabunite import Synthesizer, TabUniteError, read_table, write_table
+from tabunite.cli.main import main
+from tabunite.schema.summary import warnings
+from tests.cells.examples import COLOURS, STRUCTURED, dose, event, interval, moment, table, ticked
+
+
+def fitted(frame, **keys):
+    return Synthesizer("independent", config=keys).fit(frame)
+
+
+def numbers(cells):
+    return cells.str.extractall(r"(\d+)")[0].astype(int).unstack()
+
+
+def test_an_estimate_stays_inside_its_interval(look_alike):
+    estimate, low, high = numbers(look_alike(table(interval))["cell"]).to_numpy().T
+    assert ((low < estimate) & (estimate < high)).all()
+
+
+def test_each_unit_keeps_its_share_and_its_range(look_alike):
+    amounts = look_alike(table(dose), 2000)["cell"].str.split(expand=True).astype({0: float}).groupby(1)[0]
+    assert amounts.size()["mg"] / 2000 == pytest.approx(0.6, abs=0.08)
+    assert amounts.max()["g"] < 4 and amounts.median()["mg"] > 300
+
+
+def test_durations_pass_a_day_as_often_as_the_real_ones(look_alike):
+    hours, minutes, _ = numbers(look_alike(table(STRUCTURED["long clock"][1]))["cell"]).to_numpy().T
+    assert (hours >= 24).mean() == pytest.approx(0.2, abs=0.08) and minutes.max() < 60
+
+
+def test_dates_keep_their_spellings_shares_and_obey_rules(look_alike):
+    frame = table(moment, 500).rename(columns={"cell": "start"}).astype({"start": "M8[s]"})
+    end = frame["start"].dt.normalize() + pd.to_timedelta(np.arange(500) % 30 + 1, "D")
+    frame["end"] = end.dt.strftime("%Y-%m-%d").where(np.arange(500) % 10 < 7, end.dt.strftime("%d/%m/%Y"))
+    made = look_alike(frame, 1000, where="end>=2022-06-01")
+    iso, slashed = (pd.to_datetime(made["end"], format=f, errors="coerce") for f in ("%Y-%m-%d", "%d/%m/%Y"))
+    assert slashed.notna().mean() == pytest.approx(0.3, abs=0.05)
+    assert (iso.fillna(slashed) > made["start"]).all() and iso.min() >= pd.Timestamp("2022-06-01")
+
+
+def test_a_zones_abbreviation_follows_the_season(look_alike):
+    cells = look_alike(table(STRUCTURED["seasons"][1]))["cell"]
+    assert cells[cells.str.contains("Jul")].str.contains("EDT").unique().tolist() == [True]
+    assert cells[cells.str.contains("Jan")].str.contains("EST").unique().tolist() == [True]
+
+
+def test_dates_that_read_both_ways_are_refused_until_the_order_is_given():
+    frame = table(lambda r: moment(r).replace(day=r.integers(1, 12)).strftime(r.choice(["%F", "%d/%m/%Y"])))
+    with pytest.raises(TabUniteError, match=r"'cell'.*--day-first"):
+        fitted(frame)
+    assert "{dd}/{mm}/{Y}" in fitted(frame, day_first=True).schema.structures.by_name["cell"].forms
+
+
+def test_ticks_keep_their_rates_and_their_order(look_alike):
+    frame = table(lambda rng: ";".join(ticked(rng)), 600)
+    made = look_alike(frame, 2000)["cell"]
+    assert (made.str.get_dummies(";").mean() - frame["cell"].str.get_dummies(";").mean()).abs().max() < 0.06
+    assert all(each == sorted(each, key=COLOURS.index) for each in made.str.split(";"))
+
+
+def test_lists_of_one_length_keep_it(look_alike):
+    made = look_alike(table(lambda rng: " > ".join(rng.permutation(COLOURS)[:3])))["cell"].str.split(" > ")
+    assert {len(set(each)) for each in made} == {3}
+
+
+def test_ids_names_and_emails_in_a_record_are_made_up(look_alike):
+    def order(rng):
+        name = str(rng.choice(["Zoltan Kiss", "Imre Nagy", "Ewa Kot"]))
+        return {"id": int(rng.integers(1e6, 9e6)), "name": name, "mail": f"u{rng.integers(1e6)}@corp.com"}
+
+    frame = table(lambda rng: json.dumps(order(rng)))
+    real, made = (pd.DataFrame(map(json.loads, each["cell"])) for each in (frame, look_alike(frame)))
+    assert list(made) == ["id", "name", "mail"] and made["id"].dtype == int
+    assert not any(made[key].isin(real[key]).any() for key in made)
+
+
+def test_parquet_lists_and_structs_come_back_as_such(tmp_path):
+    rng = np.random.default_rng(0)
+    cells = {
+        "event": [event(rng) if row % 9 else None for row in range(300)],
+        "lines": [[{"count": int(n)} for n in rng.integers(9, size=rng.integers(3))] for _ in range(300)],
+        "vector": rng.normal(size=(300, 20)).round(3).tolist(),
+    }
+    counts = [{key: int(rng.integers(9)) for key in ticked(rng)} for _ in range(300)]
+    cells["counts"] = pa.array(counts, pa.map_(pa.string(), pa.int16()))
+    pq.write_table(pa.table(cells), tmp_path / "real.parquet")
+    made = fitted(read_table(tmp_path / "real.parquet")).sample(seed=0)
+    write_table(made, tmp_path / "made.parquet")
+    write_table(made, tmp_path / "made.csv")
+    real, written = (pq.read_schema(tmp_path / f"{name}.parquet") for name in ("real", "made"))
+    assert written.types == real.types
+    assert pd.read_csv(tmp_path / "made.csv")["lines"].map(json.loads).tolist() == made["lines"].tolist()
+
+
+def test_json_lines_keep_their_lists_and_records(tmp_path):
+    table(event).to_json(tmp_path / "real.jsonl", orient="records", lines=True)
+    write_table(fitted(read_table(tmp_path / "real.jsonl")).sample(seed=0), tmp_path / "made.jsonl")
+    events = [json.loads(line)["cell"] for line in (tmp_path / "made.jsonl").read_text().splitlines()]
+    assert all(set(each["tags"]) <= set(COLOURS) and each["box"]["open"] in (True, False) for each in events)
+    assert len({each["dose"] for each in events}) > 50
+
+
+def test_codes_of_many_shapes_keep_their_shapes_and_long_ones_are_fresh():
+    def ticket(rng):
+        return str(
+            rng.choice(
+                [f"PC {rng.integers(1e4, 1e5)}", f"A/5 {rng.integers(1e3, 1e4)}", rng.integers(1e5, 1e6)]
+            )
+        )
+
+    frame = table(ticket, 400).assign(
+        cabin=table(lambda rng: f"{rng.choice(list('ABCD'))}{rng.integers(1, 140)}", 400)["cell"]
+    )
+    made = fitted(frame, person=False).sample(600, seed=0)
+    assert set(made["cell"].str.replace(r"\d", "9", regex=True)) == {"PC 99999", "A/9 9999", "999999"}
+    assert not made["cell"].isin(frame["cell"]).any()
+    assert made["cabin"].str.fullmatch(r"[A-D](?:[1-9]\d?|1[0-3]\d)").all()
+
+
+def test_a_common_comment_is_a_label_and_the_others_become_filler():
+    common = ["No problems with the delivery at all.", "Please call John Smith about this one."]
+    frame = table(
+        lambda r: str(r.choice([*common, f"The parcel came {r.integers(1e4)} days late and was wet."]))
+    )
+    model = fitted(frame)
+    made = model.sample(1000, seed=0)["cell"]
+    assert (made == common[0]).mean() == pytest.approx(1 / 3, abs=0.08)
+    assert not made.str.contains("John|parcel").any()
+    assert warnings(model.schema) == ["column 'cell': all but 1 common text(s) become filler"]
+    declared = fitted(frame, kinds={"cell": "text"})
+    assert common[0] not in set(declared.sample(seed=0)["cell"])
+    assert warnings(declared.schema) == ["column 'cell' is free text, and becomes filler"]
+
+
+def test_conditions_name_a_part_a_whole_cell_or_an_empty_one():
+    model = fitted(table(dose, empty=0.1))
+    assert model.sample(50, where="cell.g>=3")["cell"].str.fullmatch(r"3\.\d g").all()
+    assert set(model.sample(20, where="cell=2.5 g")["cell"]) == {"2.5 g"}
+    assert model.sample(20, where="cell=")["cell"].isna().all()
+    with pytest.raises(TabUniteError, match=r"'cell\.mg', 'cell\.g'"):
+        model.sample(5, where="cell>3")
+
+
+def test_imputing_fills_whole_cells_and_leaves_the_others():
+    frame = table(interval, empty=0.1).assign(event=table(event, empty=0.1, seed=1)["cell"])
+    filled = Synthesizer(effort="quick", max_seconds=0.3).fit(frame).impute(frame)
+    assert filled["cell"].str.fullmatch(r"\d+ \[\d+-\d+\]").all()
+    assert all("os" in each for each in filled["event"])
+    assert filled.mask(frame.isna(), None).equals(frame)
+
+
+def test_inspect_shows_the_structure_and_its_settings_give_the_same_rows(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sorts = ("interval", "record", "two spellings", "long clock", "ticks")
+    cells = {sort: table(STRUCTURED[sort][1], seed=at)["cell"] for at, sort in enumerate(sorts)}
+    pd.DataFrame(cells).to_csv("real.csv", index=False)
+    main(["inspect", "real.csv", "--kind", "record.retries=category", "--write-config", "c.toml"])
+    assert re.search(r"interval +structured +numbers in '\{\} \[\{\}-\{\}\]'", capsys.readouterr().out)
+    for name, flags in (("a.csv", ["--kind", "record.retries=category"]), ("b.csv", ["--config", "c.toml"])):
+        main(["synth", "real.csv", "-o", name, "--model", "independent", "--seed", "1", *flags])
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+
+
+def test_a_column_without_a_structure_cannot_be_declared_to_have_one():
+    with pytest.raises(TabUniteError, match="'fee' cannot be of kind structured"):
+        fitted(table(dose), kinds={"fee": "structured"})
+
+
+def test_helper_columns_never_collide_with_the_users(look_alike, rng):
+    visit = pd.Series(rng.choice(pd.bdate_range("2021-01-01", periods=700), 900))
+    visit += pd.to_timedelta(rng.integers(9 * 60, 17 * 60, 900), "min")
+    frame = pd.DataFrame({"visit": visit, "left": visit + pd.to_timedelta(rng.integers(5, 90, 900), "min")})
+    helpers = ["visit (weekday)", "visit (time of day)", "left (after visit)"]
+    frame[["a", "b", "c"]] = rng.integers(-900, -100, (900, 3))
+    clashing = frame.set_axis(["visit", "left", *helpers], axis=1)
+    for where in (None, "visit=2021-03-03"):
+        made = look_alike(clashing, 50, where=where)
+        assert made.set_axis(frame.columns, axis=1).equals(look_alike(frame, 50, where=where))
