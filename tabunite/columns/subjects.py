@@ -35,8 +35,7 @@ QUANTITY = (
     r"|cents|bytes|size|area|distance|mileage|volume|views|population|pop|gdp|weight|wt|\w*wgt)s?\b"
 )
 BIRTH = r"birth|\b(?:dob|born|yob)\b|geburt|naissance|nacimiento|nascimento"
-TRAIT = (
-    r"\b(?:sex|gender|geschlecht|sexe|sexo|age|height|race|ethnicity|marital|nationality|blood|education"
-    r"|occupation|salary|income)\b"
-)
+TRAIT = r"\b(?:sex|gender|geschlecht|sexe|sexo|age|height|race|ethnicity|nationality|blood)\b"
+# These describe a job or a pay scale as well as a person.
+STANDING = r"\b(?:marital|education|occupation|salary|income)\b"
 SUMMARY = r"\b(?:median|mean|avg|average|rate|share|pct|percent|per capita|births)\b"

@@ -9,7 +9,8 @@ import pandas as pd
 
 from tabunite.columns.inference import Examined, examine, judge_by_people
 from tabunite.errors import TabUniteError
-from tabunite.schema.candidates import cell_codes, choose_candidate, number_people
+from tabunite.schema.candidates import choose_candidate
+from tabunite.schema.grouping import cell_codes, number_people
 from tabunite.settings import TableSettings
 
 _MOST_NAMED = 6

@@ -102,34 +102,36 @@ class Codes:
         )
         return (next_step < 0.4 * far_step) & self.is_ordered[anchor]
 
-    def are_duplicated(self, columns: np.ndarray) -> bool:
-        """Whether whole rows recur, and not merely because the table is too coarse to tell them apart."""
-        salts = np.random.default_rng(0).integers(2**63, size=len(self.codes), dtype=np.uint64)
 
-        def hashed(at: int) -> np.ndarray:
-            return pd.util.hash_array(self.codes[at].astype(np.uint64) + salts[at])
+def are_duplicated(codes: np.ndarray) -> bool:
+    """Whether whole rows recur, and not merely because the table is too coarse to tell them apart."""
+    salts = np.random.default_rng(0).integers(2**63, size=len(codes), dtype=np.uint64)
 
-        whole = sum(map(hashed, columns), np.zeros(self.codes.shape[1], np.uint64))
-        groups = pd.factorize(whole)[0]
-        sizes = np.bincount(groups)
-        if sizes.max() < 3 and len(sizes) > 0.99 * len(groups):
-            return False
-        is_grid = len(sizes) == self.distinct[columns].astype(float).clip(1)[:_MOST_COLUMNS].prod()
-        if np.gcd.reduce(sizes) > 1 and len(sizes) >= 50 and not is_grid:
-            return True
-        # Rows that agree in all other columns agree in the last one too, whichever that is.
-        partners = sizes[groups] - 1
-        weights = 1 / sizes[groups]
-        for at in columns[np.argsort(-self.distinct[columns])][:_MOST_ANCHORS]:
-            others = pd.factorize(whole - hashed(at))[0]
-            candidates = np.bincount(others)[others] - 1
-            recurs = partners > 0
-            agree = np.average(partners[recurs] / candidates[recurs], weights=weights[recurs])
-            alike = np.bincount(self.codes[at] + 1)[self.codes[at, recurs] + 1] / len(groups)
-            chance = np.average(alike, weights=weights[recurs])
-            if agree < chance + 0.75 * (1 - chance) - 1e-9:
-                return False
+    def hashed(at: int) -> np.ndarray:
+        return pd.util.hash_array(codes[at].astype(np.uint64) + salts[at])
+
+    whole = sum(map(hashed, range(len(codes))), np.zeros(codes.shape[1], np.uint64))
+    groups = pd.factorize(whole)[0]
+    sizes = np.bincount(groups)
+    if sizes.max() < 3 and len(sizes) > 0.99 * len(groups):
+        return False
+    distinct = codes.max(axis=1) + 1
+    is_grid = len(sizes) == distinct.astype(float).clip(1)[:_MOST_COLUMNS].prod()
+    if np.gcd.reduce(sizes) > 1 and len(sizes) >= 50 and not is_grid:
         return True
+    # Rows that agree in all other columns agree in the last one too, whichever that is.
+    partners = sizes[groups] - 1
+    weights = 1 / sizes[groups]
+    for at in np.argsort(-distinct)[:_MOST_ANCHORS]:
+        others = pd.factorize(whole - hashed(at))[0]
+        candidates = np.bincount(others)[others] - 1
+        recurs = partners > 0
+        agree = np.average(partners[recurs] / candidates[recurs], weights=weights[recurs])
+        alike = np.bincount(codes[at] + 1)[codes[at, recurs] + 1] / len(groups)
+        chance = np.average(alike, weights=weights[recurs])
+        if agree < chance + 0.75 * (1 - chance) - 1e-9:
+            return False
+    return True
 
 
 def _pairs(rows: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

@@ -66,6 +66,17 @@ def test_the_lines_of_all_a_persons_purchases_are_theirs(rng):
     assert_found(frame.assign(cost=rng.normal(size=1500)), who[lines])
 
 
+def test_a_date_of_birth_alone_shows_the_person(rng):
+    frame, who = visits(rng, [4] * 200)
+    assert_found(frame[["birth_date", "cost"]], who)
+
+
+def test_a_few_rows_many_times_over_are_a_few_people(rng):
+    who = np.repeat(np.arange(20), 10)
+    frame = pd.DataFrame(rng.normal(size=(20, 3))[who]).assign(at=1.6e9 + 61.37 * np.arange(200))
+    assert_found(frame, who)
+
+
 def test_coarse_traits_show_the_person_together(rng):
     frame, who = visits(rng, [4] * 500)
     coarse = {"age": 2023 - frame.pop("birth_date").dt.year, "postcode": frame["postcode"] % 61}
@@ -123,6 +134,11 @@ def strangers(rng, rows=3000):
         "postcodes": {"zip": 10_000 + city * 37, "lat": rng.normal(size=300)[city], "age": age},
         "incomes": {"zip": 10_000 + city * 37, "median_income": rng.integers(9, 999, 300)[city], "age": age},
         "birthplaces": {"birth_city": words(300, "x")[city], "birth_state": words(30, "y")[city % 30]},
+        "pay scale": {
+            "occupation": words(40, "o")[product],
+            "salary": rng.integers(20_000, 90_000, 40)[product],
+            "age": age,
+        },
         "prices": {"a": words(40, "p")[product], "b": rng.gamma(2, 9, 40).round(2)[product]},
         "shoes": {
             "product": words(300, "p")[city],
