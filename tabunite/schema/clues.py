@@ -4,7 +4,6 @@ import re
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from tabunite.columns import subjects
 from tabunite.columns.identifiers import DOUBT
@@ -81,8 +80,8 @@ class Clues:
         if not self.says(subjects.BIRTH) or self.plain.dtype.kind != "M" or self.plain.dt.day.nunique() < 10:
             return False
         counts = np.bincount(self.codes + 1)[1:]
-        days = 2 * pd.Timedelta(self.plain.quantile(0.75) - self.plain.quantile(0.25)).days
-        by_chance = counts.sum() / max(days, 1)
+        ages = (self.plain.max() - self.plain).dt.days
+        by_chance = counts.sum() / max(2 * (ages.quantile(0.75) - ages.quantile(0.25)), 1)
         return bool(np.count_nonzero(counts > 1) > 3 + 3 * by_chance * self.distinct)
 
     @property
