@@ -9,7 +9,7 @@ from tabunite.bench.cache.home import Home
 from tabunite.bench.results import history
 from tabunite.bench.results.regressions import compare_with_earlier
 from tabunite.bench.suite import Suite
-from tabunite.metrics.gate import CHECKS
+from tabunite.metrics.gate import CHECKS, Outcome, worst
 
 _NO_DROP = "no_drop"
 
@@ -60,16 +60,19 @@ def _means(scored: list[history.Scored]) -> dict[str, float]:
 
 
 def _check(name: str, scored: list[history.Scored]) -> dg.AssetCheckResult:
-    """Passes only if every sample does."""
+    """Passes only if every sample does. A check has no third state, so an untested one is a warning."""
     checks = [check for each in scored for check in each.checks if check.name == name]
-    failed = [check for check in checks if not check.passed]
+    shown = worst(checks)
+    is_error = shown.outcome != Outcome.untested and not scored[0].trial.spec.is_control
     return dg.AssetCheckResult(
         check_name=name,
-        passed=not failed,
-        severity=dg.AssetCheckSeverity.WARN
-        if scored[0].trial.spec.is_control
-        else dg.AssetCheckSeverity.ERROR,
-        metadata={"detail": (failed or checks)[0].detail, "failed_samples": len(failed)},
+        passed=shown.outcome == Outcome.passed,
+        severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,
+        metadata={
+            "outcome": str(shown.outcome),
+            "detail": shown.detail,
+            "failed_samples": sum(not check.passed for check in checks),
+        },
     )
 
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tabunite.errors import TabUniteError
+from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.version import __version__
 
 if TYPE_CHECKING:
@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from tabunite.io.writing import write_table
     from tabunite.synthesizer import Synthesizer
 
-__all__ = ["Synthesizer", "TabUniteError", "__version__", "evaluate", "read_table", "write_table"]
+__all__ = [
+    "CheckFailedError",
+    "Synthesizer",
+    "TabUniteError",
+    "__version__",
+    "evaluate",
+    "read_table",
+    "write_table",
+]
 
 # Loaded on first use, so that `tabunite --help` and a cached run never pay for pandas or torch.
 _HOMES = {

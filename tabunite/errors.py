@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class TabUniteError(ValueError):
     """A fault that the user can mend. Its message is one line that names the cause."""
+
+
+class CheckFailedError(TabUniteError):
+    """The result failed a check, so it was not kept. A command exits with 1."""
 
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> TabUniteError:

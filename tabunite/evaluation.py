@@ -11,7 +11,7 @@ import pandas as pd
 import xgboost
 
 from tabunite.metrics.alignment import align
-from tabunite.metrics.gate import Check, check_gate, limits, resolve_thresholds
+from tabunite.metrics.gate import Check, Outcome, check_gate, limits, resolve_thresholds, worst
 from tabunite.metrics.registry import METRICS, PRIVACY_METRICS, UTILITY_METRICS
 from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import score_tables
@@ -42,7 +42,13 @@ class Evaluation:
         return self.scores.skipped
 
     @property
+    def outcome(self) -> Outcome:
+        """`passed`, `failed` or `not fully tested`."""
+        return worst(self.checks).outcome
+
+    @property
     def passed(self) -> bool:
+        """Whether nothing failed. Only `outcome` says whether all was tested."""
         return all(check.passed for check in self.checks)
 
     @property
@@ -55,9 +61,10 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "outcome": str(self.outcome),
             "passed": self.passed,
             "verdict": self.verdict,
-            "checks": [asdict(check) for check in self.checks],
+            "checks": [asdict(check) | {"outcome": str(check.outcome)} for check in self.checks],
             "metrics": self.metrics,
             "limits": self.limits,
             "skipped": self.skipped,
@@ -97,12 +104,17 @@ def evaluate(
     notes = list(scores.notes)
     if max(len(train), 0 if holdout is None else len(holdout)) > YARDSTICK_ROWS:
         notes.append(f"Yardsticks: a random {YARDSTICK_ROWS:,} rows of each larger real table.")
+    outsiders = tables.outsiders
+    if tables.holdout and (shared := len(tables.holdout) - len(outsiders or ())):
+        notes.append(f"Privacy: {shared:,} holdout rows are left out, as their people are in the real table.")
     settings = {
         "rows": {
             "real": len(train),
             "synthetic": len(synthetic),
             "holdout": 0 if holdout is None else len(holdout),
         },
+        "people": {"real": tables.train.headcount, "holdout": outsiders.headcount if outsiders else 0},
+        "missing": tables.missing,
         "kinds": {column.name: column.kind for column in tables.columns},
         "left_out": tables.left_out,
         "target": tables.target and tables.target.name,
@@ -137,12 +149,17 @@ def _real_rows(copy: Tables, rng: np.random.Generator, seed: int) -> Scores:
     holdout = copy.holdout
     if holdout is None or len(holdout) < 2:
         return Scores(skipped=dict.fromkeys(METRICS, copy.no_holdout))
-    first, second = (holdout.take(half) for half in np.array_split(rng.permutation(len(holdout)), 2))
+    privacy = Scores(skipped=dict.fromkeys(PRIVACY_METRICS, "needs two held-out people"))
+    if (outsiders := copy.outsiders) and outsiders.headcount > 1:
+        people = rng.permutation(np.unique(outsiders.whose))
+        is_first = np.isin(outsiders.whose, people[len(people) // 2 :])
+        halves = replace(copy, synthetic=outsiders.take(is_first), holdout=outsiders.take(~is_first))
+        privacy = score_tables(halves, PRIVACY_METRICS, seed)
     fidelity = set(METRICS) - {*PRIVACY_METRICS, *UTILITY_METRICS}
     return _joined(
         score_tables(replace(copy, synthetic=holdout, holdout=None), fidelity, seed),
         score_tables(copy, UTILITY_METRICS, seed),
-        score_tables(replace(copy, synthetic=first, holdout=second), PRIVACY_METRICS, seed),
+        privacy,
     )
 
 

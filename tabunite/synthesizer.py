@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
@@ -11,14 +11,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tabunite.bundle import Bundle
+from tabunite.bundle import Bundle, revive
+from tabunite.chain.check import rows_to_check, self_check
 from tabunite.chain.encode import encode
 from tabunite.chain.sample import Fitted, whole
-from tabunite.chain.train import train
-from tabunite.errors import TabUniteError
+from tabunite.chain.train import choose_held_out, train
+from tabunite.errors import CheckFailedError, TabUniteError
+from tabunite.metrics.gate import Check
 from tabunite.migrations import migrated
 from tabunite.models.registry import DEFAULT_MODEL, get_model
-from tabunite.privacy.people import hold_out
 from tabunite.privacy.policy import get_policy
 from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.drawing import RowDrawer, check_count, condition_groups
@@ -28,9 +29,6 @@ from tabunite.schema.table import Schema
 from tabunite.settings import Config, Settings
 from tabunite.training.context import Context
 from tabunite.training.options import TrainingLog, TrainOptions
-
-_COPY_RATE_ROWS = 2_000
-_REPORT_SHARE, _MOST_FOR_REPORT = 0.2, 10_000
 
 
 class Synthesizer:
@@ -79,31 +77,45 @@ class Synthesizer:
         self.held_out: np.ndarray | None = None  # which of the fitted rows the model was not trained on
         self._fitted: Fitted | None = None
         self._guard: CopyGuard | None = None
-        self._copy_rate: float | None = None
+        # The share of rows that copy a rare real row when none is redrawn, as from a saved model.
+        self.copy_rate: float | None = None
+        self.check: Check | None = None  # the self-check's verdict; None if there was none
 
     def fit(
         self, frame: pd.DataFrame, kinds: Mapping[Any, str] | None = None, rules: Iterable[str] = ()
     ) -> Self:
-        """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found."""
+        """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found.
+
+        Under `safe` it holds some people out, and raises `CheckFailedError` if it remembers the others.
+        """
         config, seed = Settings.load(self.config, kinds=kinds, rules=rules), self.options.seed
         encoded = encode(frame, config, self.policy, self._spec.encoder_class(), seed)
         condition_groups(encoded.schema, config.where, config.balance)  # to refuse them before the wait
-        held_out = (
-            hold_out(encoded.people, len(frame), _REPORT_SHARE, _MOST_FOR_REPORT, seed)
-            if config.report
-            else None
-        )
-        options = replace(
-            self.options, context=Context(self.policy, people=encoded.people, held_out=held_out)
-        )
-        generator, self.log = train(self._spec.generator_class(), encoded.encoder, encoded.arrays, options)
-        self._fitted, self._copy_rate = Fitted(encoded.schema, encoded.encoder, generator), None
-        self._guard, self.held_out = CopyGuard.of(encoded.schema, frame), held_out
+        schema, people, model = encoded.schema, encoded.people, self._spec.generator_class()
+        held_out = choose_held_out(model, self.policy, people, len(frame), seed, bool(config.report))
+        options = replace(self.options, context=Context(self.policy, people=people, held_out=held_out))
+        generator, log = train(model, encoded.encoder, encoded.arrays, options)
+        guard, check, copy_rate = CopyGuard.of(schema, frame), None, None
+        if guard is not None and held_out is not None:
+            drawn = RowDrawer(schema, generator, np.random.default_rng(seed)).take(rows_to_check(schema), {})
+            check = self_check(schema, encoded.values, people, held_out, drawn, seed)
+            copy_rate = float(guard.copied(drawn).mean())
+            if not check.passed:
+                self._refuse(check)
+        self._fitted, self._guard, self.log = Fitted(schema, encoded.encoder, generator), guard, log
+        self.held_out, self.check, self.copy_rate = held_out, check, copy_rate
         return self
+
+    def _refuse(self, check: Check) -> None:
+        advice = "less effort" if self.model == DEFAULT_MODEL else f"the default model, `{DEFAULT_MODEL}`,"
+        raise CheckFailedError(
+            f"self-check failed, so nothing was kept: the model remembers real people, with {check.detail}. "
+            f"Use {advice} or more people's rows, and name the `person` column if people recur"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what a saved model does, and nothing of the real rows."""
-        return vars(self) | {"_copy_rate": self.copy_rate, "_guard": None, "held_out": None}
+        return vars(self) | {"_guard": None, "held_out": None}
 
     def __copy__(self) -> Self:
         """A copy stays in this process, so it goes on redrawing copies of real rows."""
@@ -124,14 +136,6 @@ class Synthesizer:
     def schema(self) -> Schema:
         """The kinds, rules and formats that were found."""
         return self._state.schema
-
-    @property
-    def copy_rate(self) -> float | None:
-        """The share of rows that copy a rare real row when none is redrawn, as from a saved model."""
-        if self._copy_rate is None and self._guard is not None:
-            drawer = RowDrawer(self.schema, self._state.generator, np.random.default_rng(self.options.seed))
-            self._copy_rate = float(self._guard.copied(drawer.take(_COPY_RATE_ROWS, {})).mean())
-        return self._copy_rate
 
     def sample(
         self,
@@ -171,7 +175,12 @@ class Synthesizer:
         return impute(self.schema, self._state.generator, frame, _or_fresh(seed))
 
     def save(self, path: str | PathLike[str]) -> None:
-        about = {"model": self.model, "effort": self.options.effort, "copy_rate": self.copy_rate}
+        about: dict[str, Any] = {
+            "model": self.model,
+            "effort": self.options.effort,
+            "copy_rate": self.copy_rate,
+        }
+        about["check"] = self.check and asdict(self.check)
         parts = {name: part.to_bundle() for name, part in vars(self._state).items()}
         Bundle.join(about=Bundle(about), **parts).save(Path(path))
 
@@ -187,7 +196,8 @@ class Synthesizer:
             loaded = cls(about["model"], about["effort"], policy=policy, device=device, config=config)
             classes = loaded._spec.encoder_class(), loaded._spec.generator_class()
             loaded._fitted = Fitted.from_bundle(bundle, *classes, loaded.options.device)
-        loaded._copy_rate = about["copy_rate"]
+        loaded.copy_rate = about["copy_rate"]
+        loaded.check = revive(Check, about["check"]) if about.get("check") else None
         return loaded
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.bundle import Arrays
+from tabunite.columns.base import Values
 from tabunite.encoding.base import Encoder
 from tabunite.privacy.people import within_cap
 from tabunite.privacy.policy import Policy
@@ -22,6 +23,7 @@ class Encoded:
     encoder: Encoder
     arrays: Arrays
     people: np.ndarray | None
+    values: Values  # the real ones
 
 
 def encode(
@@ -32,4 +34,4 @@ def encode(
     people = evidence.statistics.people
     rows = within_cap(people, policy.least_people)
     encoder = encoder_class.fit(table[rows], Statistics(policy, None if people is None else people[rows]))
-    return Encoded(schema, encoder, encoder.encode(table), people)
+    return Encoded(schema, encoder, encoder.encode(table), people, evidence.values)

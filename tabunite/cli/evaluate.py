@@ -1,4 +1,4 @@
-"""`tabunite evaluate`: exits with 0 when the gate is passed, 1 when it is failed, and 2 on bad input."""
+"""`tabunite evaluate`: exits with 1 when the gate is failed, 2 on bad input, and otherwise with 0."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from tabunite.cli.flags import add_columns, add_config, add_reading, assignment, settings_of
+from tabunite.metrics.gate import Outcome
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -26,6 +27,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         metavar="METRIC=MARGIN",
         help="how far above its ideal a gated score may lie, such as copied_share=0.05",
     )
+    add("--strict", action="store_true", help="exit with 3 when the verdict is `not fully tested`")
     add("--seed", type=int, metavar="S", help="default: 0")
     add("--json", action="store_true", help="print the result as JSON")
     add("--report", metavar="FILE.html", help="also write a self-contained report")
@@ -56,6 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
         from tabunite.report.terminal import print_evaluation
 
         print_evaluation(evaluation)
+    if arguments.strict and evaluation.outcome == Outcome.untested:
+        return 3
     return 0 if evaluation.passed else 1
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from tabunite.cli import evaluate, pipeline, store, tables
-from tabunite.errors import TabUniteError
+from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.startup import spare_the_collector
 from tabunite.version import __version__
 
@@ -29,6 +29,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return arguments.run(arguments) or 0
     except (TabUniteError, OSError) as error:
         print(f"tabunite: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, CheckFailedError) else 2
     except KeyboardInterrupt:
         return 130

@@ -14,10 +14,11 @@ from rich.table import Table
 from rich.text import Text
 
 from tabunite.cli.flags import settings_of
-from tabunite.errors import TabUniteError
+from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.files import write_text
 from tabunite.io.reading import open_table, read_companion, read_table
 from tabunite.io.writing import check_outputs, check_writable, write_filled, write_table
+from tabunite.metrics.gate import Check
 from tabunite.privacy.policy import get_policy
 from tabunite.schema.config_file import config_text
 from tabunite.schema.fitting import fit_schema
@@ -35,19 +36,44 @@ def synth(arguments: Namespace) -> None:
     kept = frame.drop(columns=[name for name in frame if str(name) in settings.drop])
     check_writable(arguments.output, settings.rows or len(frame), kept)
     model = _fitted(frame, settings)
+    if settings.report:
+        _report(model, frame, settings.report)
     _write_sample(model, arguments.output)
-    _say(*disclosures(model.schema), *warnings(model.schema))
-    if settings.report and model.held_out is not None:
-        from tabunite.evaluation import evaluate
-        from tabunite.report.html import write_report
+    _say(_check_line(model), *disclosures(model.schema), *warnings(model.schema))
 
-        # The model is judged on unsteered rows, as many as it learned from.
-        train, holdout = frame[~model.held_out], frame[model.held_out]
-        sample = model.sample(len(train), model.options.seed, where=())
-        write_report(
-            evaluate(train, sample, holdout, kinds=model.schema.kinds, config=settings), settings.report
+
+class _Reported(Synthesizer):
+    """Outlives a failed self-check for as long as it takes to write the report, which then fails."""
+
+    def _refuse(self, check: Check) -> None:
+        pass
+
+
+def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
+    from tabunite.evaluation import evaluate
+    from tabunite.report.html import write_report
+
+    assert model.held_out is not None
+    # The model is judged on unsteered rows, as many as it learned from.
+    train, holdout = frame[~model.held_out], frame[model.held_out]
+    sample = model.sample(len(train), model.options.seed, where=())
+    evaluation = evaluate(train, sample, holdout, kinds=model.schema.kinds, config=model.config)
+    if model.check and not model.check.passed:
+        evaluation = replace(evaluation, checks=[*evaluation.checks, model.check])
+    write_report(evaluation, path)
+    _say(f"wrote {path}, scored against {len(holdout):,} rows that were held back. {evaluation.verdict[0]}")
+    if failed := [check.detail for check in evaluation.checks if not check.passed]:
+        raise CheckFailedError(
+            f"no table was written, as the report failed it: {'; '.join(failed)}. "
+            f"See {path}, then try the default model and policy, or more people's rows"
         )
-        _say(f"wrote {settings.report}, scored against {len(holdout):,} rows that were held back")
+
+
+def _check_line(model: Synthesizer) -> str:
+    if (check := model.check) is None:
+        why = "this model was saved without one" if model.policy.is_safe else "the `paper` policy makes none"
+        return f"self-check: not run, as {why}"
+    return f"self-check: {check.outcome} ({check.detail or 'no sign that the model remembers real people'})"
 
 
 def fit(arguments: Namespace) -> None:
@@ -57,6 +83,7 @@ def fit(arguments: Namespace) -> None:
     model.save(arguments.output)
     _say(
         f"wrote {arguments.output}, fitted on {len(frame):,} rows",
+        _check_line(model),
         *disclosures(model.schema),
         *warnings(model.schema),
     )
@@ -69,7 +96,9 @@ def sample(arguments: Namespace) -> None:
     settings = settings_of(arguments)
     check_outputs([arguments.model_file, arguments.config], [arguments.output])
     check_writable(arguments.output, settings.rows)
-    _write_sample(Synthesizer.load(arguments.model_file, config=settings), arguments.output)
+    model = Synthesizer.load(arguments.model_file, config=settings)
+    _write_sample(model, arguments.output)
+    _say(_check_line(model))
 
 
 def impute(arguments: Namespace) -> None:
@@ -133,7 +162,8 @@ def _say(*lines: str) -> None:
 
 
 def _fitted(frame: pd.DataFrame, settings: Settings) -> Synthesizer:
-    return Synthesizer(seed=settings.seed, progress=sys.stderr.isatty(), config=settings).fit(frame)
+    sort = _Reported if settings.report else Synthesizer
+    return sort(seed=settings.seed, progress=sys.stderr.isatty(), config=settings).fit(frame)
 
 
 def _write_sample(model: Synthesizer, output: Path) -> None:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.dtypes import unwrap
-from tabunite.columns.inference import infer_kinds
 from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.metrics.gate import STANDARD_ERRORS
+from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
-from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, is_missing
 from tabunite.personal.mentions import MASK, mask
+from tabunite.schema.person import examine_with_person
 from tabunite.settings import TableSettings
 from tabunite.text.formats import MISSING_WORDS
 
@@ -29,42 +29,97 @@ def align(
     frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
     real = frames["real"]
     settings.check_columns(real.columns)
-    declared, target = settings.declared_kinds, settings.target
-    left_out = {name: "not in the real table" for name in frames["synthetic"].columns if name not in real}
+    frames = {role: _named_like(real, frame) for role, frame in frames.items()}
+    made = frames["synthetic"]
+    kinds, people = _kinds_and_people(frames, settings)
+    left_out: dict[str, str] = {}
     columns: list[AlignedColumn] = []
     private: list[AlignedColumn] = []
+    extra: list[AlignedColumn] = []
     values: dict[str, dict[str, np.ndarray]] = {role: {} for role in frames}
-    for name in real.columns:
-        if name in settings.drop:
-            left_out[name] = "dropped"
+    for name in dict.fromkeys([*real.columns, *made.columns]):
+        if reason := _why_unscored(name, kinds.get(name), frames, settings):
+            left_out[name] = reason
+        elif "holdout" in frames and name not in frames["holdout"]:
+            raise TabUniteError(f"the holdout table has no column {name!r}; drop it from all or add it")
+        if not reason:
+            group, kind = columns, kinds[name]
+        elif kinds.get(name) in FAKE_KINDS:
+            group, kind = private, kinds[name]
+        elif name in made:  # it may hold another column's real values
+            group, kind = extra, "text"
+        else:
             continue
-        # One column at a time, because inference copies what it looks at.
-        override = {name: declared[name]} if name in declared else None
-        kind = str(infer_kinds(real[name].to_frame(), override)[name].kind)
-        if kind in FAKE_KINDS:
-            left_out[name] = _WHY_UNSCORED[kind]
-        elif real[name].isna().all():
-            left_out[name] = "empty in the real table"
-            continue
-        elif lacking := [role for role, frame in frames.items() if name not in frame]:
-            raise TabUniteError(f"the {lacking[0]} table has no column {name!r}; drop it from all or add it")
-        # Generators often drop identifiers and names, which leaks nothing.
         cells = [
             frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames.values()
         ]
         column, arrays = _align_column(name, kind, cells)
-        (private if kind in FAKE_KINDS else columns).append(column)
+        group.append(column)
         for role, array in zip(frames, arrays, strict=True):
             values[role][name] = array
+    expected = [name for name in real.columns if name not in settings.drop and real[name].notna().any()]
+    missing = [name for name in expected if name not in made]
+    if not columns and missing:
+        raise TabUniteError(f"the synthetic table has no column {missing[0]!r}, nor any other to score")
     if not columns:
         raise TabUniteError("no column can be scored: all are identifiers, text or empty; override a kind")
-    rows = {role: Rows(arrays) for role, arrays in values.items()}
-    target_column = None if target is None else _target(target, columns, left_out)
+    rows = {role: Rows(arrays, people.get(role)) for role, arrays in values.items()}
     tables = Tables(columns, rows["real"], rows["synthetic"], rows.get("holdout"), private, left_out)
     if tables.holdout is not None and _was_not_held_out(tables.holdout, tables.train, columns):
         # It would make a copy look honest, and every model look good.
         tables = replace(tables, holdout=None, no_holdout="the holdout rows are in the real table too")
-    return replace(tables, target=target_column, target_scale=settings.target_scale)
+    target = None if settings.target is None else _target(settings.target, columns, left_out)
+    return replace(tables, target=target, target_scale=settings.target_scale, extra=extra, missing=missing)
+
+
+def _named_like(real: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """`Birth Date` is the real table's `birth_date`, if no other header is as like it."""
+
+    def unmatched(ours: pd.Index, theirs: pd.Index) -> pd.Series:
+        names = ours.difference(theirs)
+        folded = pd.Series(names, names.str.casefold().str.replace(r"[\W_]", "", regex=True))
+        return folded[~folded.index.duplicated(keep=False)]
+
+    own, wanted = unmatched(frame.columns, real.columns), unmatched(real.columns, frame.columns)
+    names = {own[key]: wanted[key] for key in own.index.intersection(wanted.index)}
+    return frame.rename(columns=names) if names else frame
+
+
+def _kinds_and_people(
+    frames: dict[str, pd.DataFrame], settings: TableSettings
+) -> tuple[dict[str, str], dict[str, np.ndarray]]:
+    """The real columns' kinds, and whose each real row is if people recur."""
+    real, holdout = frames["real"], frames.get("holdout")
+    examined, person = examine_with_person(real, settings)
+    kinds = {name: str(each.inference.kind) for name, each in examined.items()}
+    if person is None:
+        return kinds, {}
+    if holdout is None:
+        return kinds, {"real": person.numbers(real)}
+    if lacking := [name for name in person.columns if name not in holdout]:
+        raise TabUniteError(f"the holdout table has no column {lacking[0]!r}, which says whose each row is")
+    # Aligned, so that a person is the same one however the two files typed the cells.
+    cells = {name: _align_column(name, kinds[name], [real[name], holdout[name]]) for name in person.columns}
+    both = pd.DataFrame({name: np.concatenate(arrays) for name, (_, arrays) in cells.items()})
+    empty = pd.DataFrame(
+        {name: is_missing(column, both[name].to_numpy()) for name, (column, _) in cells.items()}
+    )
+    numbers = person.numbers(both.mask(empty))
+    return kinds, {"real": numbers[: len(real)], "holdout": numbers[len(real) :]}
+
+
+def _why_unscored(
+    name: str, kind: str | None, frames: dict[str, pd.DataFrame], settings: TableSettings
+) -> str | None:
+    if kind is None:
+        return "not in the real table"
+    if name in settings.drop:
+        return "dropped"
+    if kind in FAKE_KINDS:
+        return _WHY_UNSCORED[kind]
+    if frames["real"][name].isna().all():
+        return "empty in the real table"
+    return None if name in frames["synthetic"] else "missing from the synthetic table"
 
 
 def _was_not_held_out(holdout: Rows, train: Rows, columns: list[AlignedColumn]) -> bool:

@@ -1,13 +1,16 @@
-"""Pass or fail, from the flat metrics alone, so that cached scores can be judged without loading a table."""
+"""The verdict, from the flat metrics alone, so that cached scores can be judged without loading a table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.registry import REGISTRY, SHARE
 
-STANDARD_ERRORS = 4  # many scores and columns are tested at once, and honest tables must pass them all
+LEAST_TESTED = 100  # real people, and synthetic rows
+# A limit further than this above its ideal would let a grave fault through.
+_WIDEST = {"copied_share": 0.2, "membership_auc": 0.3, "exposure_auc": 0.25}
 
 _GATES = {name: metric.gate for name, metric in REGISTRY.items() if metric.gate}
 _IN_PLACE = sorted(_GATES.items(), key=lambda each: each[1].place)
@@ -18,12 +21,26 @@ CHECKS = {
 }
 
 
+class Outcome(StrEnum):
+    failed = "failed"
+    untested = "not fully tested"
+    passed = "passed"
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
-    passed: bool
+    passed: bool  # nothing that was measured is over its limit
     detail: str
     complete: bool = True  # False when the scores at hand allow only a part of the check
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.failed if not self.passed else Outcome.passed if self.complete else Outcome.untested
+
+
+def worst(checks: Iterable[Check]) -> Check:
+    return min(checks, key=lambda check: list(Outcome).index(check.outcome))
 
 
 def check_gate(metrics: Mapping[str, float], thresholds: Mapping[str, float] | None = None) -> list[Check]:
@@ -32,17 +49,31 @@ def check_gate(metrics: Mapping[str, float], thresholds: Mapping[str, float] | N
     return [_check(name, metrics, allowed) for name in CHECKS]
 
 
+def check_scores(name: str, metrics: Mapping[str, float]) -> Check:
+    """One short verdict on privacy: only what failed, or why the tests were weak."""
+    checks = [check for check in check_gate(metrics) if check.name != "valid_values"]
+    if failed := [check.detail for check in checks if not check.passed]:
+        return Check(name, False, "; ".join(failed))
+    untested = dict.fromkeys(gap for check in checks for gap in gaps(check.name, metrics))
+    return Check(name, True, "; ".join(untested), complete=not untested)
+
+
 def limits(metrics: Mapping[str, float], thresholds: Mapping[str, float] | None = None) -> dict[str, float]:
     """The highest value that passes, for each gated score that was measured."""
     margins = resolve_thresholds(thresholds)
     allowed = {
-        name: metrics.get(f"{name}_ideal", 0) + margin + STANDARD_ERRORS * metrics.get(f"{name}_noise", 0)
+        name: metrics.get(f"{name}_ideal", 0) + _leeway(name, margin, metrics)
         for name, margin in margins.items()
         if name in metrics
     }
     if "dcr_share" in allowed:
         allowed["dcr_share"] += metrics.get("dcr_tie_share", 0) * max(0.5 - metrics["dcr_share_ideal"], 0)
     return allowed
+
+
+def _leeway(name: str, margin: float, metrics: Mapping[str, float]) -> float:
+    noise = _GATES[name].errors * metrics.get(f"{name}_noise", 0)
+    return margin + noise if _GATES[name].adds_up else max(margin, noise)
 
 
 def resolve_thresholds(thresholds: Mapping[str, float] | None) -> dict[str, float]:
@@ -61,22 +92,38 @@ def _check(name: str, metrics: Mapping[str, float], allowed: Mapping[str, float]
         f"{CHECKS[name][score]} {_shown(score, metrics[score])} (limit {_shown(score, allowed[score])})"
         for score in failed or measured
     ]
-    gap = None if failed else _gap(name, measured, metrics, allowed)
-    return Check(name, not failed, "; ".join([*findings, gap] if gap else findings), complete=gap is None)
+    untested = [] if failed else gaps(name, metrics)
+    return Check(name, not failed, "; ".join([*findings, *untested]), complete=not untested)
 
 
-def _gap(
-    name: str, measured: list[str], metrics: Mapping[str, float], allowed: Mapping[str, float]
-) -> str | None:
-    if name == "no_leak" and (cells := metrics.get("recurring_contacts")):
-        return f"{cells:,.0f} cells hold real contacts, but so would fresh real rows: check them"
-    if name == "no_leak" and "membership_auc" not in measured:
-        return "membership was not tested, which needs holdout rows"
+def gaps(name: str, metrics: Mapping[str, float]) -> list[str]:
+    """Why a check could not be made in full."""
+    measured = [score for score in CHECKS[name] if score in metrics]
+    found = []
+    if columns := metrics.get("missing_columns"):
+        found.append(f"the synthetic table lacks {columns:,.0f} of the real columns")
+    if name == "no_leak":
+        found += [
+            f"{cells:,.0f} cells hold real {what}, but so would fresh real rows: check them"
+            for what in ("contacts", "identifiers")
+            if (cells := metrics.get(f"recurring_{what}"))
+        ]
+        if not metrics.keys() & {"membership_auc", "exposure_auc"}:
+            return [*found, "membership was not tested, which needs held-out people"]
     if not measured:
-        return "not measured"
-    if all(allowed[score] >= 1 for score in measured):
-        return "the real rows are so few, or repeat so often, that no table could fail"
-    return None
+        return [*found, "not measured"]
+    few = [
+        f"{metrics[count]:,.0f} {count.replace('_', ' ')} are too few to test"
+        for count in ("real_people", "synthetic_rows")
+        if name != "valid_values" and metrics.get(count, LEAST_TESTED) < LEAST_TESTED
+    ]
+    leeway = {score: _leeway(score, THRESHOLDS[score], metrics) for score in measured}
+    if not few and any(leeway[score] > _WIDEST.get(score, math.inf) for score in measured):
+        few.append(f"too few {'held-out ' if name == 'no_leak' else ''}people for a sharp test")
+    shares = [score for score in measured if REGISTRY[score].unit == SHARE]
+    if not few and shares == measured and all(limits(metrics)[score] >= 1 for score in shares):
+        few.append("the real rows are so few, or repeat so often, that no table could fail")
+    return found + few
 
 
 def _shown(score: str, value: float) -> str:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from tabunite.metrics.distance import MISMATCH, MetricSpace, Points
 from tabunite.metrics.tables import Rows
@@ -20,6 +19,8 @@ _TILE = (256, 8_192)  # asking and searched rows in one matrix product
 _PAIRS_AT_ONCE = 65_536
 _TREE_NUMBERS, _TREE_LABELS = 16, 16  # beyond these, trees prune too little
 _TREE_WORTH = 150  # asking rows that repay building one
+_TREE_PAIRS = 8_000_000  # of an asking and a searched row; fewer do not repay importing SciPy's trees
+_TREE_PLACES = 12  # neighbours asked of a tree at once, to get past the skipped people's rows
 _LABEL_SLOTS = 48
 _STEPS = 6  # features that bound one number's L1 distance
 
@@ -40,23 +41,23 @@ class Neighbours:
 
     def __init__(self, space: MetricSpace, rows: Rows, power: int) -> None:
         self.space, self.rows, self.power = space, rows, power
-        _, first, twin, counts = np.unique(
-            rows.hashes(space.columns), return_index=True, return_inverse=True, return_counts=True
-        )
+        _, first, twin = np.unique(rows.hashes(space.columns), return_index=True, return_inverse=True)
         self.distinct = np.sort(first)
-        self.repeated = counts[twin] > 1
+        # A row that several people hold is none of theirs, so skipping one of them leaves it in.
+        self.owners = np.where(rows.holders(twin, len(first))[twin] > 1, -1 - twin, rows.whose)
 
     def itself(self, index: np.ndarray) -> np.ndarray:
-        """What the table's own rows must skip: themselves, unless another row is their twin."""
-        return np.where(self.repeated[index], -1, index)
+        """What the table's own rows must skip: their person."""
+        return self.rows.whose[index]
 
     def find(self, asking: Points, *skipped: np.ndarray) -> Nearest:
-        """Each asking row's nearest row, other than those that `skipped` names for it."""
+        """Each asking row's nearest row, other than those of the `owners` that `skipped` names for it."""
         skip = np.column_stack(skipped) if skipped else np.empty((len(asking), 0), np.intp)
         best = Nearest(np.full(len(asking), np.inf), np.zeros(len(asking), np.intp))
         for start in range(0, len(self.distinct), _BLOCK_ROWS):
             index = self.distinct[start : start + _BLOCK_ROWS]
-            search = _Search(asking, skip, self.space.place(self.rows, index), index, self.power, best)
+            block = self.space.place(self.rows, index)
+            search = _Search(asking, skip, block, index, self.owners[index], self.power, best)
             search.by_bounds(search.by_trees())
         return best
 
@@ -69,6 +70,7 @@ class _Search:
     skip: np.ndarray
     block: Points
     index: np.ndarray  # the block's rows in their table, ascending
+    owners: np.ndarray  # of the block's rows
     power: int
     best: Nearest
 
@@ -76,7 +78,7 @@ class _Search:
         for start in range(0, len(askers), _PAIRS_AT_ONCE):
             who, whom = askers[start : start + _PAIRS_AT_ONCE], found[start : start + _PAIRS_AT_ONCE]
             costs = self.asking[who].costs(self.block[whom], self.power)
-            costs[(self.skip[who] == self.index[whom, None]).any(axis=1)] = np.inf
+            costs[(self.skip[who] == self.owners[whom, None]).any(axis=1)] = np.inf
             better = costs < self.best.cost[who]
             who, whom, costs = who[better], whom[better], costs[better]
             np.minimum.at(self.best.cost, who, costs)
@@ -87,8 +89,10 @@ class _Search:
         """Search rows with the same labels, then with all but one. Returns the askers still unsure."""
         unsure = np.flatnonzero(self.best.cost > 0)
         labels = self.block.codes.shape[1]
-        if self.block.numbers.shape[1] > _TREE_NUMBERS or labels > _TREE_LABELS:
+        is_wide = self.block.numbers.shape[1] > _TREE_NUMBERS or labels > _TREE_LABELS
+        if is_wide or len(unsure) * len(self.block) < _TREE_PAIRS:
             return unsure
+        crowded = np.zeros(len(self.asking), bool)
         keys = np.random.default_rng(0).integers(2**63, size=labels, dtype=np.uint64)
         terms = np.concatenate([self.block.codes, self.asking.codes]).astype(np.uint64) * keys
         groups = terms.sum(axis=1, dtype=np.uint64)
@@ -96,30 +100,41 @@ class _Search:
             if len(unsure) < _TREE_WORTH * len(ignored):
                 break
             for term in ignored:
-                self._search_groups(unsure, groups - term)
+                crowded[self._search_groups(unsure, groups - term)] = True
             # Every row not looked at differs in more labels, so it lies at least this far away.
             unseen = MISMATCH * (mismatches + 1) if mismatches < labels else np.inf
-            unsure = unsure[self.best.cost[unsure] > unseen]
+            unsure = unsure[(self.best.cost[unsure] > unseen) | crowded[unsure]]
         return unsure
 
-    def _search_groups(self, askers: np.ndarray, groups: np.ndarray) -> None:
-        """One tree for all groups: a first coordinate holds them further apart than any row can reach."""
+    def _search_groups(self, askers: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """One tree for all groups: a first coordinate holds them further apart than any row can reach.
+
+        Returns the askers for whom it found nothing but skipped rows, behind which others may lie.
+        """
+        from scipy.spatial import KDTree
+
         ranks, known = pd.factorize(groups[: len(self.block)])
         asked = pd.Index(known).get_indexer(pd.Index(groups[len(self.block) + askers]))
         askers, asked = askers[asked >= 0], asked[asked >= 0]
         members = np.flatnonzero(np.isin(ranks, asked))
         if not len(members):
-            return
+            return members
         theirs, ours = self.block.numbers[members], self.asking.numbers[askers]
         reach = 1 + np.abs(theirs).sum(axis=1).max() + np.abs(ours).sum(axis=1).max()
         tree = KDTree(np.column_stack([2 * reach * ranks[members], theirs]), 24, balanced_tree=False)
-        places = list(range(1, self.skip.shape[1] + 2))
+        most_rows = pd.Series(self.owners[members]).value_counts().iloc[0] if self.skip.size else 0
+        places = list(range(1, min(self.skip.shape[1] * most_rows + 1, _TREE_PLACES) + 1))
         _, found = tree.query(
             np.column_stack([2 * reach * asked, ours]), places, p=self.power, distance_upper_bound=reach
         )
-        for candidates in found.T:
-            exists = candidates < len(members)
-            self.offer(askers[exists], members[candidates[exists]])
+        for place in range(len(places)):
+            exists = found[:, place] < len(members)
+            askers, found = askers[exists], found[exists]
+            candidates = members[found[:, place]]
+            skipped = (self.skip[askers] == self.owners[candidates, None]).any(axis=1)
+            self.offer(askers[~skipped], candidates[~skipped])
+            askers, found = askers[skipped], found[skipped]
+        return askers
 
     def by_bounds(self, unsure: np.ndarray) -> None:
         if not len(unsure):
@@ -134,7 +149,7 @@ class _Search:
             for askers, ours in zip(chunks, embedded, strict=True):
                 our_norms = np.einsum("ij,ij->i", ours, ours)
                 bounds = np.column_stack([ours, np.ones_like(our_norms)]) @ theirs.T  # less our norms
-                self._strike_skipped(bounds, askers, self.index[start : start + len(theirs)])
+                self._strike_skipped(bounds, askers, self.owners[start : start + len(theirs)])
                 closest = bounds.argmin(axis=1)
                 self.offer(askers, start + closest)
                 rounding = 1e-5 * (1 + our_norms + their_norms.max())
@@ -144,12 +159,12 @@ class _Search:
                 who, whom = np.divmod(pairs, len(theirs))
                 self.offer(askers[hopeful[who]], start + whom)
 
-    def _strike_skipped(self, bounds: np.ndarray, askers: np.ndarray, tile: np.ndarray) -> None:
+    def _strike_skipped(self, bounds: np.ndarray, askers: np.ndarray, owners: np.ndarray) -> None:
         """Or a row's first guess would be itself, which rules no other row out."""
         for skipped in self.skip[askers].T:
-            places = np.searchsorted(tile, skipped).clip(max=len(tile) - 1)
-            inside = tile[places] == skipped
-            bounds[inside, places[inside]] = np.inf
+            theirs = np.flatnonzero(np.isin(owners, skipped))
+            who, whom = np.nonzero(skipped[:, None] == owners[theirs])
+            bounds[who, theirs[whom]] = np.inf
 
 
 class _Embedding:

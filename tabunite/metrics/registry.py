@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 PERCENT, NUMBER, SHARE, COUNT = "{:.2f}%", "{:,.3f}", "{:.1%}", "{:,.0f}"  # units, as each is printed
+STANDARD_ERRORS = 4  # many scores and columns are tested at once, and honest tables must pass them all
 
 
 class Gate(NamedTuple):
@@ -11,6 +12,8 @@ class Gate(NamedTuple):
     margin: float  # how far above its ideal the score may lie, besides sampling noise
     finding: str  # what the check calls the score
     place: int = 0  # orders the findings of one check
+    errors: float = STANDARD_ERRORS
+    adds_up: bool = True  # otherwise the score may lie as far above as the larger of margin and noise
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Metric:
 
     @property
     def group(self) -> str:
-        return self.scorer.partition(".")[0]
+        return self.scorer.partition(".")[0] or "privacy"
 
     def badness(self, value: float) -> float:
         """Lower is better. A measured ideal is not known here, and counts as a low one."""
@@ -87,15 +90,21 @@ _ALL = (
     Metric("copied_share", "Copied rows", "privacy.copying:score_copies", SHARE, "low",
            "Equal to a training row in every scored column",
            Gate("no_copying", 0.002, "rows copied whole"), ranked=False),
+    Metric("copied_people", "Unique people copied", "privacy.uniques:score_copied_people", COUNT, "low",
+           "Rows or fixed traits of one real person alone that come out",
+           Gate("no_copying", 0.0, "unique people copied"), ranked=False),
     Metric("near_copy_share", "Near copies", "privacy.copying:score_near_copies", SHARE, "low",
-           "Three times closer to one training row than to any other",
+           "Three times closer to one real person than to any other",
            Gate("no_copying", 0.03, "near copies"), ranked=False),
     Metric("matched_count_share", "Matched repeats", "privacy.copying:score_repeats", SHARE, "low",
            "Repeating real rows that repeat exactly as often",
            Gate("no_copying", 0.05, "repeating real rows that repeat exactly as often"), ranked=False),
-    Metric("personal_share", "Real personal values", "privacy.copying:score_personal_values", SHARE, "low",
+    Metric("personal_share", "Real personal values", "privacy.personal:score_personal_values", SHARE, "low",
            "Real names, contacts or text, in the worst column",
            Gate("no_leak", 0.001, "real personal values"), ranked=False),
+    Metric("identifier_share", "Real identifiers", "", SHARE, "low",
+           "Real ids other than row numbers, in the worst column",
+           Gate("no_leak", 0.0002, "real identifiers"), ranked=False),
     Metric("real_contacts", "Real contacts", "", COUNT, "low", "Cells that hold a real person's contact",
            Gate("no_leak", 0.0, "real e-mail addresses and long numbers"), ranked=False),
     Metric("dcr_share", "DCR share", "privacy.attacks:score_dcr", SHARE, "ideal",
@@ -107,8 +116,11 @@ _ALL = (
     Metric("membership_tpr", "Members caught", "privacy.attacks:score_membership", SHARE, 0.01,
            "Training rows picked out at 1% false alarms",
            Gate("no_leak", 0.02, "training rows caught at 1% false alarms")),
+    Metric("exposure_auc", "Calibrated membership", "privacy.exposure:score_exposure", NUMBER, 0.5,
+           "The AUC of an attack that allows for how typical each person is",
+           Gate("no_leak", 0.22, "calibrated membership AUC", errors=3.3, adds_up=False), ranked=False),
     Metric("attribute_advantage", "Attribute inference", "privacy.attacks:score_attribute_inference", SHARE,
-           "low", "Extra right guesses of a training row's hidden cell",
+           "low", "Extra right guesses of a member's hidden cell, in the worst column",
            Gate("no_leak", 0.05, "advantage in guessing a hidden column", place=1), ranked=False),
 )
 # fmt: on

@@ -2,11 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+from tabunite.metrics.registry import STANDARD_ERRORS
 
 
 class NotScorableError(Exception):
     """These tables cannot be given this score. The message is the reason."""
+
+
+class Gated(NamedTuple):
+    """A score, what fresh real rows would get, and the standard error of the difference."""
+
+    value: float
+    ideal: float
+    noise: float
+
+    def excess(self) -> float:
+        return self.value - self.ideal - STANDARD_ERRORS * self.noise
 
 
 @dataclass
@@ -21,11 +34,10 @@ class Scores:
             self.notes.append(f"{what}: a random {used:,} of {available:,} rows.")
 
     def add_gated(self, name: str, value: float, ideal: float, noise: float) -> None:
-        """Record a score, what fresh real rows would get, and the standard error of the difference."""
         self.metrics |= {name: float(value), f"{name}_ideal": float(ideal), f"{name}_noise": float(noise)}
 
 
-def share_noise(ideal: float, rows: int, reference_rows: int) -> float:
+def share_noise(ideal: float, rows: float, reference_rows: float) -> float:
     """The standard error between two shares of rows. Two rows added to each side keep it above zero."""
     share = (ideal * reference_rows + 2) / (reference_rows + 4)
     return math.sqrt(share * (1 - share) * (1 / rows + 1 / reference_rows))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabunite.errors import TabUniteError, unknown_name
 from tabunite.metrics.alignment import align
+from tabunite.metrics.gate import THRESHOLDS
 from tabunite.metrics.registry import METRICS, REGISTRY, SCORERS
 from tabunite.metrics.results import NotScorableError, Scores
 from tabunite.metrics.tables import Tables
@@ -46,7 +47,16 @@ def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int 
         except NotScorableError as reason:
             names = (name for name in SCORERS if SCORERS[name] == scorer)
             scores.skipped |= {name: str(reason) for name in names if _applies(name, tables)}
+    if scores.metrics.keys() & THRESHOLDS:
+        scores.metrics |= _coverage(tables)
     return scores
+
+
+def _coverage(tables: Tables) -> dict[str, float]:
+    """How much there was to test, stored with the scores so that the gate needs nothing else."""
+    counts = {"real_people": tables.train.headcount, "synthetic_rows": len(tables.synthetic)}
+    counts["missing_columns"] = len(tables.missing)
+    return {name: float(count) for name, count in counts.items() if count}
 
 
 def _applies(name: str, tables: Tables) -> bool:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from tabunite.metrics.results import NotScorableError
 from tabunite.rowhash import hash_rows
 
 MISSING = 0  # the code of an empty cell
+_FIXED = 0.9  # the share of a person's later rows that repeat the first one's cell, in a fixed column
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Rows:
     """One array a column, so that a large frame's numbers are used in place."""
 
     values: dict[str, np.ndarray]
+    people: np.ndarray | None = None  # whose each row is, numbered across the tables; None: nobody recurs
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
@@ -42,7 +46,8 @@ class Rows:
         return self.values[column.name]
 
     def take(self, index: np.ndarray | slice) -> "Rows":
-        return Rows({name: values[index] for name, values in self.values.items()})
+        people = None if self.people is None else self.people[index]
+        return Rows({name: values[index] for name, values in self.values.items()}, people)
 
     def sample(self, limit: int, rng: np.random.Generator) -> "Rows":
         return self if len(self) <= limit else self.take(choose(len(self), limit, rng))
@@ -52,6 +57,27 @@ class Rows:
 
     def hashes(self, columns: Iterable[AlignedColumn]) -> np.ndarray:
         return hash_rows([self[column] for column in columns])
+
+    @property
+    def whose(self) -> np.ndarray:
+        return np.arange(len(self)) if self.people is None else self.people
+
+    @cached_property
+    def headcount(self) -> int:
+        return len(self) if self.people is None else len(pd.unique(self.people))
+
+    def one_each(self, rng: np.random.Generator) -> "Rows":
+        """A random row of each person."""
+        if self.people is None:
+            return self
+        order = rng.permutation(len(self))
+        return self.take(np.sort(order[np.unique(self.people[order], return_index=True)[1]]))
+
+    def holders(self, codes: np.ndarray, count: int) -> np.ndarray:
+        """How many people hold each of `count` codes, given the code of every row."""
+        if self.people is not None:
+            codes = pd.unique(self.people.astype(np.int64) * count + codes) % count
+        return np.bincount(codes, minlength=count)
 
 
 @dataclass(frozen=True)
@@ -65,11 +91,44 @@ class Tables:
     target: AlignedColumn | None = None
     target_scale: str = "plain"
     no_holdout: str = "needs real holdout rows that the generator never saw"
+    extra: list[AlignedColumn] = field(default_factory=list)  # filled in the synthetic table alone
+    missing: list[str] = field(default_factory=list)  # real columns that the synthetic table lacks
+
+    @cached_property
+    def outsiders(self) -> Rows | None:
+        """The holdout rows of people who have no training row."""
+        if self.holdout is None or self.holdout.people is None:
+            return self.holdout
+        outside = np.flatnonzero(~np.isin(self.holdout.people, self.train.whose))
+        return self.holdout.take(outside) if len(outside) else None
+
+    @cached_property
+    def views(self) -> list[list[AlignedColumn]]:
+        """What a person is known by: whole rows and, if people recur, the cells that are fixed for them."""
+        if self.train.headcount == len(self.train):
+            return [self.columns]
+        _, first, person = np.unique(self.train.whose, return_index=True, return_inverse=True)
+        later = np.setdiff1d(np.arange(len(self.train)), first, assume_unique=True)
+        cells = ((column, self.train.hashes([column])) for column in self.columns)
+        fixed = [
+            column for column, each in cells if np.mean(each[later] == each[first[person[later]]]) >= _FIXED
+        ]
+        return [self.columns, fixed] if 1 < len(fixed) < len(self.columns) else [self.columns]
+
+    def require_outsiders(self) -> Rows:
+        self.require_holdout()
+        if self.outsiders is None:
+            raise NotScorableError("everyone in the holdout has rows in the real table too")
+        return self.outsiders
 
     def require_holdout(self) -> Rows:
         if self.holdout is None:
             raise NotScorableError(self.no_holdout)
         return self.holdout
+
+    def people_in(self, rows: int) -> float:
+        """How many people this many rows stand for, in a standard error."""
+        return max(rows * self.train.headcount / len(self.train), 1)
 
     def row_limit(self, cells: int) -> int:
         return cells // len(self.columns)
@@ -78,6 +137,13 @@ class Tables:
 def choose(count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
     """At most `limit` of `count` positions, in order."""
     return np.arange(count) if count <= limit else np.sort(rng.choice(count, limit, replace=False))
+
+
+def stack(first: Rows, second: Rows) -> Rows:
+    values = {name: np.concatenate([cells, second.values[name]]) for name, cells in first.values.items()}
+    if first.people is None or second.people is None:
+        return Rows(values)
+    return Rows(values, np.concatenate([first.people, second.people]))
 
 
 def finite(values: np.ndarray) -> np.ndarray:

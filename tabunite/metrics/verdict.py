@@ -1,6 +1,6 @@
 """An evaluation's outcome in a few plain sentences."""
 
-from tabunite.metrics.gate import Check
+from tabunite.metrics.gate import Check, Outcome, gaps, worst
 from tabunite.metrics.registry import UTILITY_METRICS
 from tabunite.metrics.results import Scores
 
@@ -8,6 +8,7 @@ _FAULTS = {
     "valid_values": "holds values that the real table does not allow",
     "no_copying": "copies real rows",
     "no_leak": "gives away something about the real rows",
+    "self_check": "comes from a model that remembers real people",
 }
 _HARD_TO_TELL, _EASY_TO_TELL = 0.8, 0.4  # XGBoost C2ST, as a share of what real rows get
 
@@ -16,25 +17,27 @@ def verdict(scores: Scores, yardsticks: dict[str, Scores], checks: list[Check]) 
     """The headline first."""
     real = yardsticks["real"].metrics
     copies = any(check.name == "no_copying" and not check.passed for check in checks)
-    sentences = [_headline(checks), _realism(scores, real, copies), _usefulness(scores, real)]
+    sentences = [_headline(checks, scores), _realism(scores, real, copies), _usefulness(scores, real)]
     if cells := scores.metrics.get("recurring_contacts"):
         sentences.insert(
             1, f"Look before sharing it: {cells:,.0f} cells hold real e-mail addresses or long numbers."
         )
     if "membership_auc" not in scores.metrics:
+        utility, yardstick = ("", "") if real else ("utility, ", ", and no real-rows yardstick")
         sentences.append(
-            "There is no score for utility, DCR share, membership or attribute inference, and no real-rows "
-            f"yardstick ({scores.skipped['membership_auc']})."
+            f"There is no score for {utility}DCR share, membership or attribute inference{yardstick} "
+            f"({scores.skipped['membership_auc']})."
         )
     return [sentence for sentence in sentences if sentence]
 
 
-def _headline(checks: list[Check]) -> str:
+def _headline(checks: list[Check], scores: Scores) -> str:
     if faults := [_FAULTS[check.name] for check in checks if not check.passed]:
         return f"Failed: the synthetic table {', and '.join(faults)}."
-    if all(check.complete for check in checks):
+    if worst(checks).outcome == Outcome.passed:
         return "Passed: valid values, and no sign of copying or of a leak."
-    return "Passed the tests that could be run, but privacy was only partly tested."
+    reasons = dict.fromkeys(gap for check in checks for gap in gaps(check.name, scores.metrics))
+    return f"Not fully tested: nothing failed, but privacy was only partly tested ({'; '.join(reasons)})."
 
 
 def _realism(scores: Scores, real: dict[str, float], copies: bool) -> str | None:

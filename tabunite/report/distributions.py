@@ -1,8 +1,9 @@
-"""Real against synthetic, one column at a time, showing nothing that only a few real rows hold."""
+"""Real against synthetic, one column at a time, showing nothing that only a few real people hold."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
@@ -36,19 +37,23 @@ def distribution(column: AlignedColumn, train: Rows, synthetic: Rows) -> Distrib
     if column.labels is not None:
         return Distribution(_label_bars(column, column.labels, train, synthetic), empty=empty)
     real = np.sort(finite(train[column]))
-    if len(real) < 2 * SAFE.least_people:
+    filled = Rows({column.name: train[column]}, train.people).take(np.isfinite(train[column]))
+    if filled.headcount < 2 * SAFE.least_people:
         return Distribution([], empty=empty)
-    hidden = max(SAFE.least_people - 1, int(_TAIL * len(real)))
-    low, high = real[hidden], real[-1 - hidden]
+    by_person, tail = pd.Series(filled[column]).groupby(filled.whose, sort=False), int(_TAIL * len(real))
+    low = max(np.sort(by_person.min())[SAFE.least_people - 1], real[tail])
+    high = min(np.sort(by_person.max())[-SAFE.least_people], real[-1 - tail])
     whole = column.kind != "datetime" and bool((real == real.round()).all()) and max(-low, high) < 2**52
     edges = _edges(low, high, whole)
     real_counts, synthetic_counts = (
         np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
         for values in (real, finite(synthetic[column]))
     )
+    holders = filled.holders(np.digitize(filled[column], edges[1:-1]), len(edges) - 1)
     # A copy would show a lone real value through its synthetic twin, so thin bins go on both sides.
+    is_thin = (holders > 0) & (holders < SAFE.least_people)
     real_shares, synthetic_shares = (
-        np.where(counts >= SAFE.least_people, counts, 0) / len(rows)
+        np.where(is_thin | (counts < SAFE.least_people), 0, counts) / len(rows)
         for counts, rows in ((real_counts, train), (synthetic_counts, synthetic))
     )
     bars = [Bar("", *shares) for shares in zip(real_shares, synthetic_shares, strict=True)]
@@ -58,10 +63,9 @@ def distribution(column: AlignedColumn, train: Rows, synthetic: Rows) -> Distrib
 def _label_bars(column: AlignedColumn, labels: np.ndarray, train: Rows, synthetic: Rows) -> list[Bar]:
     real, made = label_counts(column, train), label_counts(column, synthetic)
     real[MISSING] = made[MISSING] = 0
-    commonest = np.argsort(-real, kind="stable")[:SHOWN_LABELS]
-    shown = commonest[real[commonest] >= SAFE.least_people]
-    held = np.flatnonzero(real >= SAFE.least_people)
-    shown = shown[np.isin(shown, held[np.array(mask(labels[held]), object) == labels[held]])]
+    held = np.flatnonzero((train.holders(train[column], len(labels)) >= SAFE.least_people) & (real > 0))
+    commonest = held[np.argsort(-real[held], kind="stable")[:SHOWN_LABELS]]
+    shown = commonest[np.isin(commonest, held[np.array(mask(labels[held]), object) == labels[held]])]
     bars = [Bar(labels[code], real[code] / len(train), made[code] / len(synthetic)) for code in shown]
     real[shown] = made[shown] = 0
     if real.any() or made.any():

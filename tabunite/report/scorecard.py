@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tabunite.evaluation import Evaluation
-from tabunite.metrics.registry import SHOWN, Metric
+from tabunite.metrics.registry import COUNT, SHOWN, Metric
 
 HEADINGS = ("Synthetic", "Real rows", "Shuffled", "Copy", "Ideal", "Limit")
 
@@ -35,7 +35,7 @@ def _line(evaluation: Evaluation, metric: Metric) -> Line:
         value,
         *(scores.metrics.get(name) for scores in evaluation.yardsticks.values()),
         evaluation.metrics.get(f"{name}_ideal"),
-        limit and min(limit, 1),
+        limit if metric.unit == COUNT else limit and min(limit, 1),
     ]
     figures = ["" if each is None else metric.unit.format(each) for each in values]
     return Line(title, meaning, figures, limit is not None and value > limit, None)

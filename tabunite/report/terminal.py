@@ -5,14 +5,21 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from tabunite.evaluation import Evaluation
+from tabunite.metrics.gate import Outcome
 from tabunite.report.scorecard import HEADINGS, scorecard
+
+_STYLES = {
+    Outcome.passed: ("pass", "green"),
+    Outcome.untested: ("NOT FULLY TESTED", "yellow"),
+    Outcome.failed: ("FAIL", "red"),
+}
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
     # Column names are the user's text, so nothing is read as markup.
     console = Console(markup=False, emoji=False, highlight=False)
     headline, *sentences = evaluation.verdict
-    console.print(headline, style="bold green" if evaluation.passed else "bold red")
+    console.print(headline, style=f"bold {_STYLES[evaluation.outcome][1]}")
     console.print(" ".join(sentences))
     figures = (Column(heading, justify="right", overflow="fold") for heading in HEADINGS)
     table = Table("Score", *figures, box=box.SIMPLE_HEAD, padding=0)
@@ -26,7 +33,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
         table.add_section()
     console.print(table)
     for check in evaluation.checks:
-        word, colour = ("pass", "green") if check.passed else ("FAIL", "red")
+        word, colour = _STYLES[check.outcome]
         console.print(f"{word} {check.name}: {check.detail}", style=colour, soft_wrap=True)
     invalid = evaluation.scores.details["invalid_share"]
     remarks += [
@@ -34,6 +41,11 @@ def print_evaluation(evaluation: Evaluation) -> None:
         for name, found in invalid.items()
         if found["share"] > found["ideal"] + found["noise"]
         for fault, rows in found["rows"].items()
+    ]
+    remarks += [
+        f"Column {found['found_in']}: {found['rows']:,} cells hold a real value of {name}."
+        for name, found in evaluation.scores.details.get("personal_share", {}).items()
+        if found["share"] > found["ideal"]
     ]
     remarks += [f"Left out {name}: {reason}." for name, reason in evaluation.tables.left_out.items()]
     for remark in [*remarks, *evaluation.notes]:

@@ -31,6 +31,8 @@ def test_search_is_exact_across_blocks_and_tiles(numbers, labels, power, monkeyp
         "_BLOCK_ROWS": 250,
         "_TILE": (64, 100),
         "_TREE_WORTH": 1,
+        "_TREE_PAIRS": 1,
+        "_TREE_PLACES": 2,
         "_PAIRS_AT_ONCE": 500,
     }.items():
         monkeypatch.setattr(neighbours, name, value)
@@ -51,9 +53,13 @@ def test_search_is_exact_across_blocks_and_tiles(numbers, labels, power, monkeyp
     np.testing.assert_allclose(found.cost, all_costs(ours).min(axis=1))
     np.testing.assert_allclose(ours.costs(theirs[found.row], power), found.cost)
     second = np.sort(all_costs(ours)[:, search.distinct], axis=1)[:, 1]
-    np.testing.assert_allclose(search.find(ours, found.row).cost, second)
+    np.testing.assert_allclose(search.find(ours, search.owners[found.row]).cost, second)
     others = search.find(theirs, search.itself(np.arange(len(theirs))))
     np.testing.assert_allclose(others.cost, np.sort(all_costs(theirs), axis=1)[:, 1])
+    people = np.argsort(np.argsort(theirs.costs(theirs[[0]], power))) // 5  # whose rows lie close together
+    search = neighbours.Neighbours(space, Rows(searched.values, people), power)
+    strangers = np.where(people[:, None] == people, np.inf, all_costs(theirs))
+    np.testing.assert_allclose(search.find(theirs, people).cost, strangers.min(axis=1))
 
 
 @pytest.mark.parametrize("power", [1, 2])

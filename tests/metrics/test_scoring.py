@@ -145,7 +145,8 @@ def test_rows_that_were_not_held_out_are_no_holdout():
     ("arguments", "message"),
     [
         ({"synthetic": FRESH[:0]}, "synthetic table has no rows"),
-        ({"synthetic": FRESH.drop(columns="age")}, "synthetic table has no column 'age'"),
+        ({"synthetic": FRESH.add_prefix("x")}, "synthetic table has no column 'age'"),
+        ({"holdout": HOLDOUT.drop(columns="age")}, "holdout table has no column 'age'"),
         ({"holdout": pd.concat([HOLDOUT, HOLDOUT.age], axis=1)}, "two columns named 'age'"),
         ({"synthetic": "fake.csv"}, "must be a DataFrame"),
         ({"target": "churn"}, "unknown target column 'churn'; choose from: churned"),

@@ -13,6 +13,7 @@ from tabunite.report.distributions import distribution
 from tabunite.report.html import render_report, write_report
 from tabunite.settings import TableSettings
 from tests.metrics.customers import customers, with_identity
+from tests.metrics.patients import patients
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}'
 QUIET = (
@@ -112,3 +113,12 @@ def test_associations_show_sign_and_strength():
     assert strengths.age.youth == pytest.approx(-1)
     assert strengths.plan.tier == pytest.approx(1, abs=0.01)
     assert strengths.plan.region < 0.05
+
+
+def test_what_one_person_holds_on_many_rows_is_hidden():
+    frame = patients(60, 1, visits=6)
+    frame.loc[:5, ["diagnosis", "cost"]] = "kuru", 9_000.0
+    tables = align(frame, frame, None, TableSettings(person="patient_id"))
+    shown = {each.name: distribution(each, tables.train, tables.synthetic) for each in tables.columns}
+    assert "kuru" not in [bar.label for bar in shown["diagnosis"].bars]
+    assert max(float(text) for _, text in shown["cost"].ticks) < 1_000

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabunite.bench.cache.home import Home
 from tabunite.bench.results import database
-from tabunite.metrics.gate import CHECKS
+from tabunite.metrics.gate import CHECKS, Outcome, gaps
 from tabunite.metrics.registry import HEADLINES, PERCENT, SHOWN, Metric
 
 RANKED_BY = HEADLINES[0]
@@ -57,8 +57,10 @@ def _gate(entrant: dict[str, Any]) -> str:
         return f"{'older scores' if has_scores else 'no scores'}: {shorten(entrant['failure'], _CAUSE_WIDTH)}"
     if entrant["failed_checks"]:
         return "fails " + ", ".join(entrant["failed_checks"])
-    is_whole = all(scores.keys() & entrant["means"] for scores in CHECKS.values())
-    return "passes" if is_whole else "not run"
+    means = {name: mean for name, mean in entrant["means"].items() if mean is not None}
+    if not all(scores.keys() & means for scores in CHECKS.values()):
+        return "not run"
+    return Outcome.untested if any(gaps(name, means) for name in CHECKS) else "passes"
 
 
 def _label(entrant: dict[str, Any]) -> str:

@@ -29,13 +29,16 @@ def train(
     context: StepContext,
     **options: Any,
 ) -> dict[str, Any]:
-    about_rows = Context(get_policy(policy), people=Bundle.load(people).arrays.get("people"))
+    model, cells = resolve_name(generator_class), Bundle.load(arrays).arrays
+    whose, rows = Bundle.load(people).arrays.get("people"), len(next(iter(cells.values())))
+    held_out = chain.choose_held_out(model, get_policy(policy), whose, rows, options["seed"])
+    about_rows = Context(get_policy(policy), people=whose, held_out=held_out)
     with own_device(context) as device:
         savepoints = Savepoints(context.resume, variables().save_seconds)
         generator, log = chain.train(
-            resolve_name(generator_class),
+            model,
             resolve_name(encoder_class).from_bundle(Bundle.load(encoder)),
-            Bundle.load(arrays).arrays,
+            cells,
             TrainOptions(
                 **options,
                 device=device,

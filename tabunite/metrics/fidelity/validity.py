@@ -2,26 +2,27 @@
 
 import numpy as np
 
-from tabunite.metrics.gate import STANDARD_ERRORS
+from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import Scores, share_noise
-from tabunite.metrics.tables import AlignedColumn, Tables, finite, is_missing
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, finite, is_missing
+from tabunite.privacy.policy import SAFE
 
 
 def score_validity(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     """The score is the worst column's, so that a wide table cannot dilute a broken column."""
     by_column = {}
     for column in tables.columns:
-        real = tables.train[column]
+        real = tables.train
         faults, lone_rows = _faults(column, real, tables.synthetic[column])
-        ideal, reference_rows = lone_rows / len(real), len(real)
+        ideal, reference_rows = lone_rows / len(real), real.headcount
         if tables.holdout is not None:  # a later holdout may leave the training range more often than chance
             seen = _any(_faults(column, real, tables.holdout[column])[0]).mean()
             if seen > ideal:
-                ideal, reference_rows = float(seen), min(len(real), len(tables.holdout))
+                ideal, reference_rows = float(seen), min(real.headcount, tables.holdout.headcount)
         by_column[column.name] = {
             "share": float(_any(faults).mean()),
             "ideal": ideal,
-            "noise": share_noise(ideal, len(tables.synthetic), reference_rows),
+            "noise": share_noise(ideal, tables.people_in(len(tables.synthetic)), reference_rows),
             "rows": {fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()},
         }
     worst = max(by_column.values(), key=_excess)
@@ -37,18 +38,21 @@ def _any(faults: dict[str, np.ndarray]) -> np.ndarray:
     return np.logical_or.reduce(list(faults.values()))
 
 
-def _faults(column: AlignedColumn, real: np.ndarray, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
-    """Each kind of fault by row, and how many real rows would be at fault if judged by all the others."""
-    missing = is_missing(column, values)
+def _faults(column: AlignedColumn, rows: Rows, values: np.ndarray) -> tuple[dict[str, np.ndarray], int]:
+    """Each kind of fault by row, and how many real rows would be at fault if judged by all other people."""
+    real, missing = rows[column], is_missing(column, values)
     faults = {"empty, which no real cell is": missing & ~is_missing(column, real).any()}
     if not column.numeric:
-        counts = np.bincount(real, minlength=column.label_count)
+        counts = rows.holders(real, column.label_count)
+        if counts.max() < SAFE.least_people:  # no label may be released, so none need be
+            faults = {}
         faults["with a label that the real table lacks"] = ~missing & (counts[values] == 0)
-        return faults, int(np.sum(counts == 1))
+        return faults, int(np.sum(counts[real] == 1))
     known, readable = finite(real), np.isfinite(values)
     low, high = known.min(), known.max()
     faults["not readable as the column's kind"] = np.isinf(values) & ~np.isinf(real).any()
     faults["outside the real range"] = readable & ((values < low) | (values > high))
     if (known == known.round()).all():
         faults["finer than the real whole numbers or days"] = readable & (values != values.round())
-    return faults, int(np.sum(known == low) == 1) + int(np.sum(known == high) == 1)
+    ends = (real == low, real == high)
+    return faults, sum(int(end.sum()) for end in ends if len(np.unique(rows.whose[end])) == 1)

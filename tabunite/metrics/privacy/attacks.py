@@ -1,14 +1,12 @@
-"""What the synthetic rows give away about the training rows that they do not about holdout rows."""
-
-import math
+"""What the synthetic rows give away about the training people that they do not about held-out people."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score, roc_curve
 
 from tabunite.metrics.distance import MetricSpace
 from tabunite.metrics.neighbours import Neighbours, asking_limit
-from tabunite.metrics.results import NotScorableError, Scores, share_noise
-from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, finite
+from tabunite.metrics.privacy.ranking import area_under_curve, roc_curve
+from tabunite.metrics.results import Gated, NotScorableError, Scores, share_noise
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, finite, stack
 
 FALSE_ALARMS = 0.01
 ATTRIBUTE_ROWS, ATTRIBUTE_COLUMNS = 1_000, 8
@@ -18,7 +16,7 @@ _TIE_DECIMALS = 10
 
 
 def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    train, holdout = tables.train, tables.require_holdout()
+    train, holdout = tables.train, tables.require_outsiders()
     space = MetricSpace(tables.columns, train)
     asked = choose(len(tables.synthetic), asking_limit(space, max(train, holdout, key=len)), rng)
     scores.note_sample(
@@ -28,28 +26,25 @@ def score_dcr(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     to_train, to_holdout = (Neighbours(space, rows, power=1).find(points).cost for rows in (train, holdout))
     nearer_train = np.sign((to_holdout - to_train).round(_TIE_DECIMALS))
     ideal = len(train) / (len(train) + len(holdout))
-    # Which real rows fell into the holdout is as much a matter of chance as which rows were drawn.
-    noise = share_noise(ideal, len(asked), len(train) + len(holdout))
+    # Which people fell into the holdout is as much a matter of chance as which rows were drawn.
+    noise = share_noise(ideal, tables.people_in(len(asked)), train.headcount + holdout.headcount)
     scores.add_gated("dcr_share", (1 + nearer_train.mean()) / 2, ideal, noise)
     # A tie counts half whatever the sizes, which lifts an honest share when the holdout is the larger part.
     scores.metrics["dcr_tie_share"] = float(np.mean(nearer_train == 0))
 
 
 def score_membership(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    holdout = tables.require_holdout()
+    train, holdout = tables.train.one_each(rng), tables.require_outsiders().one_each(rng)
     space = MetricSpace(tables.columns, tables.train)
     limit = asking_limit(space, tables.synthetic)
-    members, others = tables.train.sample(limit, rng), holdout.sample(limit, rng)
+    members, others = train.sample(limit, rng), holdout.sample(limit, rng)
     asked = len(members) + len(others)
-    scores.note_sample(
-        "Membership, real rows that ask for a neighbour", asked, len(tables.train) + len(holdout)
-    )
+    scores.note_sample("Membership, real rows that ask for a neighbour", asked, len(train) + len(holdout))
     neighbours = Neighbours(space, tables.synthetic, power=1)
     distances = np.concatenate([neighbours.find(space.place(rows)).cost for rows in (members, others)])
-    closeness, is_member = -distances.round(_TIE_DECIMALS), np.arange(asked) < len(members)
-    auc_noise = math.sqrt((asked + 1) / (12 * len(members) * len(others)))
-    scores.add_gated("membership_auc", roc_auc_score(is_member, closeness), 0.5, auc_noise)
-    false_alarms, caught, _ = roc_curve(is_member, closeness)
+    closeness = -distances.round(_TIE_DECIMALS)
+    scores.add_gated("membership_auc", *area_under_curve(closeness, len(members)))
+    false_alarms, caught = roc_curve(closeness, len(members))
     scores.add_gated(
         "membership_tpr",
         float(np.interp(FALSE_ALARMS, false_alarms, caught)),  # an attacker picks at random among ties
@@ -59,33 +54,37 @@ def score_membership(tables: Tables, scores: Scores, rng: np.random.Generator) -
 
 
 def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    """Guess one hidden column of a real row from the synthetic row nearest in all the others."""
-    holdout = tables.require_holdout()
+    """Guess one hidden column of a person from the synthetic row nearest in the others. The worst counts."""
+    outsiders = tables.require_outsiders()
     if len(tables.columns) < 2:
         raise NotScorableError("needs a second column to infer from")
-    members, others = tables.train.sample(ATTRIBUTE_ROWS, rng), holdout.sample(ATTRIBUTE_ROWS, rng)
-    asked, available = len(members) + len(others), len(tables.train) + len(holdout)
-    scores.note_sample("Attribute inference, real rows attacked", asked, available)
+    members, others = (rows.one_each(rng).sample(ATTRIBUTE_ROWS, rng) for rows in (tables.train, outsiders))
+    attacked = stack(members, others)
+    scores.note_sample(
+        "Attribute inference, real rows attacked", len(attacked), tables.train.headcount + outsiders.headcount
+    )
     limit = min(
         ATTRIBUTE_COLUMNS, max(1, tables.row_limit(ATTRIBUTE_SEARCHED_CELLS) // len(tables.synthetic))
     )
-    secrets = [tables.columns[index] for index in choose(len(tables.columns), limit, rng)]
-    if len(secrets) < len(tables.columns):
-        scores.notes.append(f"Attribute inference: a random {len(secrets)} of {len(tables.columns)} columns.")
-    attacked = Rows(
-        {name: np.concatenate([members.values[name], others.values[name]]) for name in members.values}
-    )
+    found: dict[str, Gated] = {}
     rates = {}
-    for secret in secrets:
-        space = MetricSpace([column for column in tables.columns if column is not secret], tables.train)
-        nearest = Neighbours(space, tables.synthetic, power=1).find(space.place(attacked))
-        right = _guessed(secret, attacked[secret], tables.synthetic[secret][nearest.row], tables.train)
-        rates[secret.name] = {
-            "train": right[: len(members)].mean().item(),
-            "holdout": right[len(members) :].mean().item(),
-        }
-    advantage = np.mean([rate["train"] - rate["holdout"] for rate in rates.values()])
-    scores.add_gated("attribute_advantage", float(advantage), 0, share_noise(0.5, len(members), len(others)))
+    for view in tables.views:
+        secrets = [view[index] for index in choose(len(view), limit, rng)]
+        if tables.target in view and tables.target not in secrets:
+            secrets[0] = tables.target
+        if len(secrets) < len(view):
+            scores.notes.append(f"Attribute inference: a random {len(secrets)} of {len(view)} columns.")
+        for secret in secrets:
+            space = MetricSpace([column for column in view if column is not secret], tables.train)
+            nearest = Neighbours(space, tables.synthetic, power=1).find(space.place(attacked))
+            right = _guessed(secret, attacked[secret], tables.synthetic[secret][nearest.row], tables.train)
+            inside, outside = right[: len(members)].mean().item(), right[len(members) :].mean().item()
+            # With few outsiders, their own rate says little about its error.
+            noise = max(share_noise(rate, len(members), len(others)) for rate in (outside, right.mean()))
+            advantage = Gated(inside - outside, 0, noise)
+            if advantage.excess() >= found.setdefault(secret.name, advantage).excess():
+                found[secret.name], rates[secret.name] = advantage, {"train": inside, "holdout": outside}
+    scores.add_gated("attribute_advantage", *max(found.values(), key=Gated.excess))
     scores.details["attribute_advantage"] = rates
 
 

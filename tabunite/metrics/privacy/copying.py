@@ -1,33 +1,40 @@
-"""Real rows and real personal values in the output.
+"""Real rows in the output.
 
-Some rows and names coincide by nature. Each share therefore has an ideal: the same share among holdout
-rows or, without a holdout, among training rows that are each compared with all the others.
+Some rows coincide by nature. Each share therefore has an ideal: the same share among held-out people or,
+where those are few, among training people who are each compared with all the others.
 """
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.stats import poisson
 
-from tabunite.metrics.distance import MetricSpace, Points
+from tabunite.metrics.distance import MetricSpace
 from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
-from tabunite.metrics.results import NotScorableError, Scores, share_noise
-from tabunite.metrics.tables import MISSING, AlignedColumn, Tables, choose, label_counts
-from tabunite.privacy.policy import SAFE
+from tabunite.metrics.results import Gated, NotScorableError, Scores, share_noise
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, stack
 
 NEAR_COPY_RATIO = 1 / 3
 NEAR_COPY_ROWS = 5_000
-_CONTACT = r"@|(?:\d\D{0,2}){7}"  # e-mail addresses, and phone, card and account numbers
+_ENOUGH_OUTSIDERS = 200
 
 
 def score_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    real = pd.Series(tables.train.hashes(tables.columns))
-    copied = pd.Series(tables.synthetic.hashes(tables.columns)).isin(real)
-    if tables.holdout is None:
-        natural = real.duplicated(keep=False)
-    else:
-        natural = pd.Series(tables.holdout.hashes(tables.columns)).isin(real)
-    _add_share(scores, "copied_share", copied.to_numpy(), natural.to_numpy())
-    scores.metrics["copied_rows"] = float(copied.sum())
+    cells, distinct = pd.factorize(tables.train.hashes(tables.columns))
+    holders = tables.train.holders(cells, len(distinct))
+
+    def holders_of(rows: Rows) -> np.ndarray:
+        return np.append(holders, 0)[pd.Index(distinct).get_indexer(pd.Index(rows.hashes(tables.columns)))]
+
+    matched = holders_of(tables.synthetic)
+    natural = _natural(tables, lambda rows: holders_of(rows) > 0, lambda: holders[cells] > 1)
+    scores.add_gated("copied_share", *_share(tables, matched > 0, natural))
+    scores.metrics |= {
+        "copied_rows": float(np.sum(matched > 0)),
+        "copied_unique_rows": float(np.sum(matched == 1)),
+        "copied_common_rows": float(np.sum(matched > 1)),
+    }
 
 
 def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
@@ -39,80 +46,76 @@ def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> N
     if real.empty:
         raise NotScorableError("no real row repeats")
     matched = synthetic.reindex(real.index) == real
-    # Drawing from the real rows themselves matches more often than any honest generator does.
-    ideal = poisson.pmf(real, real * len(tables.synthetic) / len(tables.train)).mean()
+    # Drawing from the real rows themselves matches more often than any honest generator does: Poisson's law.
+    expected = real * len(tables.synthetic) / len(tables.train)
+    ideal = np.exp(real * np.log(expected) - expected - (real + 1).map(math.lgamma)).mean()
     scores.add_gated("matched_count_share", matched.mean(), ideal, share_noise(ideal, len(real), len(real)))
 
 
 def score_near_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    """A near copy lies three times closer to one training row than to any other, at any scale of noise."""
+    """A near copy lies three times closer to one real person than to any other, at any scale of noise."""
     space = MetricSpace(tables.columns, tables.train)
-    neighbours = Neighbours(space, tables.train, power=1)
-    if len(neighbours.distinct) < 3:
-        raise NotScorableError("needs three distinct real rows")
     limit = max(MIN_ASKING, min(NEAR_COPY_ROWS, asking_limit(space, tables.train) // 4))
     synthetic = tables.synthetic.sample(limit, rng)
+    found = [each for view in tables.views if (each := _near_copies(tables, view, synthetic, limit, rng))]
+    if not found:
+        raise NotScorableError("needs three real people who differ")
     scores.note_sample(
         "Near copies, synthetic rows that ask for a neighbour", len(synthetic), len(tables.synthetic)
     )
-
-    def is_near_copy(points: Points, *skipped: np.ndarray) -> np.ndarray:
-        nearest = neighbours.find(points, *skipped)
-        second = neighbours.find(points, nearest.row, *skipped)
-        # Where the labels are a key, such as day and hour, any honest row shares them with just one real row.
-        gap, second_gap = (
-            np.abs(points.numbers - space.place(tables.train, found.row).numbers).sum(axis=1)
-            for found in (nearest, second)
-        )
-        return (nearest.cost <= NEAR_COPY_RATIO * second.cost) & (gap <= NEAR_COPY_RATIO * second_gap)
-
-    if tables.holdout is None:
-        asked = choose(len(tables.train), limit, rng)
-        natural = is_near_copy(space.place(tables.train, asked), neighbours.itself(asked))
-    else:
-        natural = is_near_copy(space.place(tables.holdout.sample(limit, rng)))
-    _add_share(scores, "near_copy_share", is_near_copy(space.place(synthetic)), natural)
+    scores.add_gated("near_copy_share", *max(found, key=Gated.excess))
 
 
-def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    if not tables.private:
-        raise NotScorableError("the table has no identifier, personal or free-text column")
-    found = {column.name: _real_values(column, tables) for column in tables.private}
-    scores.details["personal_share"] = {
-        name: {"rows": int(real.sum()), "share": float(real.mean()), "ideal": float(natural.mean())}
-        for name, (real, natural) in found.items()
-    }
-    # Row numbers and other made-up keys recur in any honest table, so identifiers are listed but not judged.
-    personal = [column for column in tables.private if column.kind != "identifier"]
-    if not personal:
-        raise NotScorableError("the table has no personal or free-text column")
-    worst = max(personal, key=lambda column: found[column.name][0].mean() - found[column.name][1].mean())
-    _add_share(scores, "personal_share", *found[worst.name])
-    contacts = {"real_contacts": 0.0, "recurring_contacts": 0.0}
-    for column in personal:
-        synthetic, natural = (_contacts(column, *side) for side in _holders(column, tables))
-        contacts["recurring_contacts" if natural else "real_contacts"] += synthetic
-    scores.metrics |= contacts
+def _near_copies(
+    tables: Tables, view: list[AlignedColumn], synthetic: Rows, limit: int, rng: np.random.Generator
+) -> Gated | None:
+    train, space = tables.train, MetricSpace(view, tables.train)
+    neighbours = Neighbours(space, train, power=1)
+    if len(np.unique(neighbours.owners)) < 3:
+        return None
+
+    def among_members() -> np.ndarray:
+        asked = choose(len(train), limit, rng)
+        return _copied_rows(neighbours, train.take(asked), neighbours.itself(asked)) >= 0
+
+    natural = _natural(
+        tables, lambda rows: _copied_rows(neighbours, rows.sample(limit, rng)) >= 0, among_members
+    )
+    share = _share(tables, _copied_rows(neighbours, synthetic) >= 0, natural)
+    if share.excess() <= 0 or (outsiders := tables.outsiders) is None:
+        return share
+    # Real rows on a grid, as dates often are, keep apart as no drawn rows do. Held-out ones are then met too.
+    met = _copied_rows(Neighbours(space, stack(train, outsiders), power=1), synthetic) >= len(train)
+    weight = len(train) / len(outsiders)
+    noise = weight * math.sqrt(met.sum()) / len(met)
+    by_chance = Gated(share.value, min(met.mean() * weight, 1), math.hypot(share.noise, noise))
+    return by_chance if by_chance.ideal > share.ideal else share
 
 
-def _holders(column: AlignedColumn, tables: Tables) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For synthetic rows and for fresh real ones: their codes, and how many other real rows hold each."""
-    counts = label_counts(column, tables.train)
-    counts[MISSING] = 0
-    synthetic, fresh = tables.synthetic[column], (tables.holdout or tables.train)[column]
-    return [(synthetic, counts[synthetic]), (fresh, counts[fresh] - (tables.holdout is None))]
+def _copied_rows(real: Neighbours, rows: Rows, *skipped: np.ndarray) -> np.ndarray:
+    """The real row that each row is a near copy of, or -1."""
+    points = real.space.place(rows)
+    nearest = real.find(points, *skipped)
+    second = real.find(points, real.owners[nearest.row], *skipped)
+    # Where the labels are a key, such as day and hour, any honest row shares them with just one real row.
+    gap, second_gap = (
+        np.abs(points.numbers - real.space.place(real.rows, found.row).numbers).sum(axis=1)
+        for found in (nearest, second)
+    )
+    is_near = (nearest.cost <= NEAR_COPY_RATIO * second.cost) & (gap <= NEAR_COPY_RATIO * second_gap)
+    return np.where(is_near, nearest.row, -1)
 
 
-def _real_values(column: AlignedColumn, tables: Tables) -> list[np.ndarray]:
-    """Values that many rows hold, such as a placeholder or a common first name, point at nobody."""
-    return [(holders > 0) & (holders < SAFE.least_people) for _, holders in _holders(column, tables)]
+def _natural(
+    tables: Tables, of_outsiders: Callable[[Rows], np.ndarray], of_members: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """Which fresh real rows are marked."""
+    if tables.outsiders is None:
+        return of_members()
+    marked = of_outsiders(tables.outsiders)
+    return marked if tables.outsiders.headcount >= _ENOUGH_OUTSIDERS else np.append(marked, of_members())
 
 
-def _contacts(column: AlignedColumn, codes: np.ndarray, holders: np.ndarray) -> int:
-    assert column.labels is not None
-    return int(pd.Series(column.labels[codes[holders > 0]]).str.contains(_CONTACT).sum())
-
-
-def _add_share(scores: Scores, name: str, synthetic: np.ndarray, natural: np.ndarray) -> None:
-    ideal = natural.mean()
-    scores.add_gated(name, synthetic.mean(), ideal, share_noise(ideal, len(synthetic), len(natural)))
+def _share(tables: Tables, synthetic: np.ndarray, natural: np.ndarray) -> Gated:
+    sizes = (tables.people_in(len(rows)) for rows in (synthetic, natural))
+    return Gated(synthetic.mean(), natural.mean(), share_noise(natural.mean(), *sizes))
