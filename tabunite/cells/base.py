@@ -67,18 +67,18 @@ class Structure(ABC):
     def names(self) -> list[str]:
         return [self.form_name, *(part.name for part in self.parts)]
 
-    def forms_of(self, cells: Distinct) -> Reading:
+    def forms_of(self, cells: Distinct, reading: Reading | None = None) -> Reading:
         """As `read`, with the literal cells too."""
-        reading = self.read(cells)
+        reading = reading or self.read(cells)
         if not self.literals:
             return reading
         is_literal = among(cells.values, self.literals)
         parts = [part.mask(is_literal) for part in reading.parts]
         return Reading(np.where(is_literal, cells.values, reading.forms), parts)
 
-    def split(self, column: pd.Series) -> dict[str, pd.Series]:
-        cells = Distinct.of(column)
-        reading = self.forms_of(cells)
+    def split(self, cells: Distinct, reading: Reading | None = None) -> dict[str, pd.Series]:
+        """The column of forms and the parts. A `reading` saves the work of `read`."""
+        reading = self.forms_of(cells, reading)
         forms, filled = np.append(reading.forms, np.array(None))[cells.codes], cells.codes >= 0
         # A cell of a rare form has no parts, and borrows a neighbour's form, which keeps the forms' shares.
         known = np.flatnonzero(pd.notna(forms))

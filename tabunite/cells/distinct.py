@@ -1,8 +1,9 @@
 """A column's distinct cells, which is all that a structure reads, and what may be kept of them."""
 
 import re
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -48,16 +49,21 @@ def only(texts: Any, chosen: Any) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    values: np.ndarray  # texts; or lists and records, one for each filled row
+    values: np.ndarray  # texts, or lists and records
     codes: np.ndarray  # each row's place among them, or -1 for an empty cell
     is_text: bool
+    loaded: dict[Any, list[Any]] = field(default_factory=dict)  # by notation, so that each is parsed once
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
         if is_nested(column):
-            filled = column.notna().to_numpy()
-            codes = np.where(filled, np.cumsum(filled) - 1, -1)
-            return cls(objects(column[filled].tolist()), codes, is_text=False)
+            cells = objects(
+                [each.tolist() if isinstance(each, np.ndarray) else each for each in column.tolist()]
+            )
+            with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+                codes, _ = pd.factorize(only(objects(list(map(repr, cells))), column.notna()))
+            places, first = np.unique(codes, return_index=True)
+            return cls(cells[first[places >= 0]], codes, is_text=False)
         codes, values = pd.factorize(column)
         return cls(objects([str(each) for each in values.tolist()]), codes, is_text=True)
 

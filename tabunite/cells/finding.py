@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabunite.cells.base import Part, Structure, among
+from tabunite.cells.base import Part, Reading, Structure, among
 from tabunite.cells.codes import Codes, find_codes
 from tabunite.cells.dates import find_dates
 from tabunite.cells.distinct import Candidate, Distinct, is_nested, only
@@ -40,6 +40,9 @@ class Search:
     taken: set[str]  # the names of the table's columns, and of the parts so far
     day_first: bool | None = None
     person: list[str] = field(default_factory=list)
+    columns: dict[str, dict[str, pd.Series]] = field(
+        default_factory=dict
+    )  # the parts of each structure found
 
     def run(self, frame: pd.DataFrame, examined: Mapping[Any, Examined]) -> Structures:
         """`examined` lacks the columns that hold lists or records."""
@@ -59,11 +62,12 @@ class Search:
             header_words(name), cells, kind, self.statistics, self.day_first, name in self.person
         )
         try:
-            structure = self._choose(candidate, is_declared=name in self.declared)
+            found = self._choose(candidate, is_declared=name in self.declared)
         except TabUniteError as error:
             raise TabUniteError(f"column {name!r}: {error}") from error
-        if structure is None:
+        if found is None:
             return
+        structure, reading = found
         structure = replace(
             structure,
             name=name,
@@ -72,8 +76,7 @@ class Search:
             form_name=self._name(name, structure.form_key),
             parts=[replace(each, name=self._name(name, each.key)) for each in structure.parts],
         )
-        is_open = [each.kind is None for each in structure.parts]
-        columns = structure.split(column) if any(is_open) else {}
+        columns = self.columns[name] = structure.split(cells, reading)
         parts, inner = [], []
         for part in structure.parts:
             if part.kind is None:
@@ -98,7 +101,7 @@ class Search:
             part = replace(part, kind=alone) if alone in FAKE_KINDS else part
         return part, []
 
-    def _choose(self, candidate: Candidate, is_declared: bool) -> Structure | None:
+    def _choose(self, candidate: Candidate, is_declared: bool) -> tuple[Structure, Reading] | None:
         cells = candidate.cells
         # Labels that are all common are learned exactly as they are, but a record may hold an id.
         is_settled = candidate.kind not in (Kind.identifier, Kind.text) and (
@@ -108,13 +111,14 @@ class Search:
         for find in _FINDERS[:1] if only_nested else _FINDERS:
             if (structure := find(candidate)) is None:
                 continue
-            is_read = pd.notna(structure.read(cells).forms)
+            reading = structure.read(cells)
+            is_read = pd.notna(reading.forms)
             literals = _literals(structure, candidate, is_read) if cells.is_text else []
             is_known = is_read | among(cells.values, literals) if literals else is_read
             is_mostly_literal = cells.share(is_read) < 0.1
             if not cells.is_text or (cells.share(is_known) >= structure.least_read and not is_mostly_literal):
                 unread = self.statistics.count(cells.by_row(~is_known))
-                return replace(structure, literals=literals, unread=unread)
+                return replace(structure, literals=literals, unread=unread), reading
         return None
 
     def _name(self, column: str, key: str) -> str:

@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -11,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.cells.base import Part, Reading, Structure, among, listing
-from tabunite.cells.distinct import Candidate, Distinct, objects
+from tabunite.cells.distinct import Candidate, Distinct, objects, only
 from tabunite.cells.notations import Notation, find_nesting
 from tabunite.cells.ticks import find_ticks
 
@@ -28,11 +31,11 @@ class Field:
 
     def read(self, values: list[Any]) -> pd.Series:
         """A value of another sort counts as empty."""
-        if self.holds == "mixed":
-            kept = [str(each) if _sort(each) in ("number", "str") else None for each in values]
-        else:
-            kept = [each if _sort(each) == self.holds else None for each in values]
-        return pd.Series(objects(kept), dtype=object)
+        cells, sorts = objects(values), ("number", "str") if self.holds == "mixed" else (self.holds,)
+        codes, types = pd.factorize(objects(list(map(type, values))))
+        fits = np.array([_sort(each) in sorts for each in types], bool)[codes]
+        part = pd.Series(only(cells, fits), dtype=object)
+        return part.map(str, na_action="ignore") if self.holds == "mixed" else part
 
     def write(self, part: pd.Series) -> list[Any]:
         values = part.astype(object).where(part.notna(), None).tolist()
@@ -104,7 +107,7 @@ def find_nested(candidate: Candidate) -> Structure | None:
     if candidate.cells.share(is_record) > candidate.cells.share(is_array):
         return _find_records(candidate, notation, [_record(each) or {} for each in loaded])
     arrays = [each if isinstance(each, list) else [] for each in loaded]
-    item = _find_field(candidate, arrays, is_array)
+    item = _find_field(candidate, chain.from_iterable(arrays), is_array)
     lengths = Counter(len(each) for each in arrays if each)
     # Whole numbers are options only in lists of several lengths: `[3, 7]` is a point.
     may_be_ticks = item.holds == "str" or len(lengths) > 1
@@ -134,31 +137,39 @@ def _find_records(candidate: Candidate, notation: Notation, records: list[dict[s
         values = [each.get(key) for each in records]
         nulls = named & np.array([each is None for each in values])
         is_always_named = candidate.cells.share(nulls) >= candidate.cells.share(~named)
-        fields[key] = _find_field(candidate, [[each] for each in values], named, is_always_named)
+        fields[key] = _find_field(candidate, values, named, is_always_named)
         parts.append(Part(key or "(no key)", [_RECORD], optional=True))
     return Records(forms=[_RECORD], parts=parts, notation=notation, fields=fields)
 
 
 def _find_field(
-    candidate: Candidate, values: list[list[Any]], holders: np.ndarray, is_always_named: bool = True
+    candidate: Candidate, values: Iterable[Any], holders: np.ndarray, is_always_named: bool = True
 ) -> Field:
-    sorts = Counter(_sort(value) for each in values for value in each if value is not None)
+    sorts: Counter[str] = Counter()
+    for sort, count in Counter(map(type, values)).items():
+        sorts[_sort(sort)] += count
+    del sorts["NoneType"]
     holds = "mixed" if {"number", "str"} <= sorts.keys() else max(sorts, key=sorts.__getitem__, default="str")
     return candidate.fact(Field(holds, is_always_named), holders) or Field("str")
 
 
-def _sort(value: Any) -> str:
-    if isinstance(value, str):
-        return "str"
-    if isinstance(value, list | tuple | set | np.ndarray):
-        return "list"
-    if isinstance(value, bool | np.bool_):
-        return "bool"
-    return "number" if isinstance(value, Real | Decimal) else type(value).__name__
+@cache
+def _sort(sort: type) -> str:
+    named = {
+        "str": str,
+        "list": list | tuple | set | np.ndarray,
+        "bool": bool | np.bool_,
+        "number": Real | Decimal,
+    }
+    return next((name for name, sorts in named.items() if issubclass(sort, sorts)), sort.__name__)  # type: ignore[arg-type]
 
 
 def _record(value: Any) -> dict[str, Any] | None:
-    return {str(key): each for key, each in value.items()} if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return None
+    return (
+        value if isinstance(next(iter(value), ""), str) else {str(key): each for key, each in value.items()}
+    )
 
 
 def _lengths(arrays: list[Any], longest: int) -> np.ndarray:
@@ -170,4 +181,4 @@ def _number_or_text(text: str | None) -> Any:
         value = json.loads(text or "")
     except ValueError:
         return text
-    return value if _sort(value) == "number" else text
+    return value if type(value) in (int, float) else text

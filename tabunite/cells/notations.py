@@ -23,9 +23,10 @@ class Notation:
 
     def load(self, cells: Distinct) -> list[Any]:
         """A list or a dict for each distinct cell, and something else for one that is neither."""
-        if not cells.is_text:
-            return [each.tolist() if isinstance(each, np.ndarray) else _listed(each) for each in cells.values]
-        return [self._load(text) for text in cells.words.to_pylist()]
+        if self not in cells.loaded:
+            values = map(self._load, cells.words.to_pylist()) if cells.is_text else map(_listed, cells.values)
+            cells.loaded[self] = list(values)
+        return cells.loaded[self]
 
     def _load(self, text: str) -> Any:
         if self.language == "separated":

@@ -11,6 +11,7 @@ from tabunite.bundle import revive
 from tabunite.cells.base import Part, Structure, among
 from tabunite.cells.codes import Codes
 from tabunite.cells.dates import Dates
+from tabunite.cells.distinct import Distinct
 from tabunite.cells.measures import Measures
 from tabunite.cells.nested import Arrays, Records
 from tabunite.cells.quantities import Quantities
@@ -50,21 +51,22 @@ class Structures:
                 outermost, name = structure, structure.name
         return outermost
 
-    def split(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """With parts in the place of each structured column that the frame has."""
+    def split(
+        self, frame: pd.DataFrame, ready: Mapping[str, dict[str, pd.Series]] | None = None
+    ) -> pd.DataFrame:
+        """With parts in the place of each structured column that the frame has. Some may be `ready`."""
         if not self.by_name:
             return frame
         columns = dict(frame.reset_index(drop=True).items())
         for structure in self:
-            if any(str(header) == structure.name for header in columns):
-                columns = _replaced(
-                    columns, {h: structure.split(c) for h, c in columns.items() if str(h) == structure.name}
-                )
+            for header in [each for each in columns if str(each) == structure.name]:
+                parts = (ready or {}).get(structure.name) or structure.split(Distinct.of(columns[header]))
+                columns = _replaced(columns, {header: parts})
         return pd.DataFrame(columns)
 
-    def beside(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame's own columns, and the parts too."""
-        return pd.DataFrame({**self.split(frame), **frame.reset_index(drop=True)}) if self.by_name else frame
+    def beside(self, frame: pd.DataFrame, parts: pd.DataFrame) -> pd.DataFrame:
+        """The frame's own columns, and those that `split` gave for it too."""
+        return pd.DataFrame({**parts, **frame.reset_index(drop=True)}) if self.by_name else frame
 
     def join(self, columns: dict[Any, pd.Series]) -> dict[Any, pd.Series]:
         for structure in reversed(self.by_name.values()):

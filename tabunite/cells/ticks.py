@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -140,9 +141,12 @@ def _places(lists: list[list[str] | None], options: list[str]) -> np.ndarray:
     """For each list, where each option stands among the known ones, from 1; or 0."""
     places = np.zeros((len(lists), len(options)), np.int32)
     columns = {each: at for at, each in enumerate(options)}
-    for row, items in enumerate(lists):
-        known = [columns[each] for each in items or () if each in columns]
-        places[row, known] = range(1, len(known) + 1)
+    known = [[columns[item] for item in each or () if item in columns] for each in lists]
+    lengths = np.array([len(each) for each in known], int)
+    rows = np.repeat(np.arange(len(known)), lengths)
+    places[rows, list(chain.from_iterable(known))] = (
+        np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows] + 1
+    )
     return places
 
 

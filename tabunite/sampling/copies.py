@@ -34,8 +34,8 @@ class CopyGuard:
         if not schema.policy.is_safe:
             return None
         made_up = [name for name, column in schema.columns.items() if isinstance(column, FakeColumn)]
-        people = schema.person.numbers(schema.structures.beside(real)) if schema.person else None
-        real = schema.structures.split(real)
+        whole, real = real, schema.structures.split(real)
+        people = schema.person.numbers(schema.structures.beside(whole, real)) if schema.person else None
         invented = {str(name): column.copy() for name, column in real.items() if str(name) in made_up}
         statistics = Statistics(schema.policy, people)
         values = {name: cells for name, cells in schema.values_of_parts(real).items() if name not in made_up}

@@ -50,7 +50,7 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
     split = split_table(frame, settings, policy)
     person, structures = split.person, split.structures
     if person:
-        person.require(structures.beside(frame), 2 * policy.least_people)
+        person.require(structures.beside(frame, split.frame), 2 * policy.least_people)
     statistics, columns, values = Statistics(policy, split.people), {}, {}
     for header, examined in split.examined.items():
         if str(header) in settings.drop:

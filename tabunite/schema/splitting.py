@@ -49,7 +49,7 @@ def split_table(frame: pd.DataFrame, settings: TableSettings, policy: Policy) ->
     person = find_person(candidates, settings.person) if policy.is_safe else None
     if person is None:
         return by_rows
-    people = person.numbers(by_rows.structures.beside(frame))
+    people = person.numbers(by_rows.structures.beside(frame, by_rows.frame))
     split = _split(frame, settings, judge_by_people(examined, people), person, people)
     # Counted by people, a part may be too rare to keep. Then its whole column says who the person is.
     kept = {*map(str, split.frame.columns), *map(str, frame.columns)}
@@ -80,7 +80,7 @@ def _split(
     kinds = {name: kind for name, kind in declared.items() if kind != Kind.structured}
     if misfits := sorted(declared.keys() - {*kinds, *structures.by_name, *settings.drop}):
         raise TabUniteError(_misfit(misfits[0], settings.declared_kinds[misfits[0]]))
-    parts, kinds = structures.split(frame), kinds_of_parts(structures) | kinds
+    parts, kinds = structures.split(frame, search.columns), kinds_of_parts(structures) | kinds
     seen = {header: each for header, each in examined.items() if str(header) not in structures.by_name}
     settled = {*map(str, seen), *settings.drop}
     new = parts[[header for header in parts if str(header) not in settled]]
