@@ -81,9 +81,9 @@ class Structure(ABC):
         reading = self.forms_of(cells, reading)
         forms, filled = np.append(reading.forms, np.array(None))[cells.codes], cells.codes >= 0
         # A cell of a rare form has no parts, and borrows a neighbour's form, which keeps the forms' shares.
-        known = np.flatnonzero(pd.notna(forms))
-        unread = np.flatnonzero(filled & pd.isna(forms))
-        forms[unread] = forms[known[np.searchsorted(known, unread) - 1]] if len(known) else self.forms[0]
+        is_known = pd.notna(forms)
+        is_unread = filled & ~is_known
+        forms[is_unread] = forms[neighbours(is_unread, is_known)] if is_known.any() else self.forms[0]
         parts = [
             pd.Series(each.array.take(cells.codes, allow_fill=True), dtype=each.dtype)
             for each in reading.parts
@@ -103,6 +103,12 @@ class Structure(ABC):
             return joined
         joined = self.original.restore(joined)
         return joined.astype("category") if self.original.categorical else joined
+
+
+def neighbours(needy: np.ndarray, able: np.ndarray) -> np.ndarray:
+    """For each needy row, the last able row before it, going round at the top."""
+    rows = np.flatnonzero(able)
+    return rows[np.searchsorted(rows, np.flatnonzero(needy)) - 1]
 
 
 def among(texts: np.ndarray, chosen: Sequence[str]) -> np.ndarray:

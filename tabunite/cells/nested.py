@@ -161,7 +161,7 @@ def _sort(sort: type) -> str:
         "bool": bool | np.bool_,
         "number": Real | Decimal,
     }
-    return next((name for name, sorts in named.items() if issubclass(sort, sorts)), sort.__name__)  # type: ignore[arg-type]
+    return next((name for name, sorts in named.items() if issubclass(sort, sorts)), sort.__name__)
 
 
 def _record(value: Any) -> dict[str, Any] | None:

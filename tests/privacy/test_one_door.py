@@ -5,12 +5,19 @@ common, is fitted on those answers. Whatever was stored from the rows themselves
 """
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tabunite.bundle import Bundle
+from tabunite.cells.dates import find_dates
+from tabunite.cells.distinct import Candidate, Distinct
+from tabunite.cells.nested import find_nested
+from tabunite.cells.quantities import find_quantities
+from tabunite.cells.ticks import find_separated
 from tabunite.columns.numbers import NumberColumn
 from tabunite.models.registry import ENCODINGS, ModelSpec
 from tabunite.privacy.policy import SAFE
@@ -109,6 +116,35 @@ def test_an_encoder_comes_from_the_statistics(encoding, monkeypatch):
     first, second = stored_twice(
         lambda twin: encoder_class.fit(modelled(twin), Statistics(SAFE)), monkeypatch
     )
+    assert first == second
+
+
+def structured(twin):
+    """The twins share their forms, but no decimals, date order, separator, order of options or key."""
+    rng, mark = np.random.default_rng(0), "xy"[twin]
+    amounts, days = rng.integers(100, 900, 300) * (1 + twin), rng.integers(0, 600, 300) + 7000 * twin
+    spellings = rng.choice(["%Y-%m-%d", ["%d/%m/%Y", "%m/%d/%Y"][twin]], 300)
+    ticks = [[each for each in "abcdefgh" if rng.random() < 0.4] or ["a"] for _ in range(300)]
+    return pd.DataFrame(
+        {
+            "dose": [f"{each / 7:.{1 + twin}f} to {each} mg" for each in amounts],
+            "day": [
+                f"{pd.Timestamp(day, unit='D'):{each}}" for day, each in zip(days, spellings, strict=True)
+            ],
+            "ticks": [";|"[twin].join(sorted(each, reverse=bool(twin))) for each in ticks],
+            "record": [json.dumps({mark: int(each), mark * 2: mark}) for each in rng.permutation(amounts)],
+        }
+    )
+
+
+def test_what_is_stored_of_a_structure_comes_from_the_statistics(monkeypatch):
+    def structures_of(twin):
+        frame, finders = structured(twin), (find_quantities, find_dates, find_separated, find_nested)
+        candidates = [Candidate(name, Distinct.of(frame[name]), None, Statistics(SAFE)) for name in frame]
+        found = [asdict(find(each)) for find, each in zip(finders, candidates, strict=True)]
+        return SimpleNamespace(to_bundle=lambda: Bundle({"structures": found}))
+
+    first, second = stored_twice(structures_of, monkeypatch)
     assert first == second
 
 
