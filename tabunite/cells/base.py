@@ -42,6 +42,7 @@ class Structure(ABC):
     parts: list[Part]
     literals: list[str] = field(default_factory=list)  # whole cells that many share: forms without parts
     form_key: str = "form"
+    trimmed: int = 0  # cells that lose a rare key or option, or their last items
     # The rest is filled in once the structure is chosen.
     name: str = ""
     header: Any = None

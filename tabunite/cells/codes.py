@@ -63,7 +63,7 @@ def find_codes(candidate: Candidate) -> Codes | None:
         each
         for each in candidate.shared(templates)
         if sum(map(str.isdigit, re.sub(_SLOT, "", each))) < _LONGEST_NUMBER
-        and not re.search(r"[a-z]{4}", each)
+        and not re.search(r"[a-z]{4}|\d[.,]\{|\} [a-z]", each)
     ][:_MOST_FORMS]
     if len(forms) < 2:
         return None

@@ -120,6 +120,9 @@ class Candidate:
         """Something that the chosen distinct cells bear out, if they are enough people's."""
         return self.statistics.fact(fact, self.cells.by_row(chosen))
 
+    def count(self, chosen: np.ndarray) -> int:
+        return self.statistics.count(self.cells.by_row(chosen))
+
     def shared_items(self, items: Sequence[Sequence[str]], most: int) -> list[str]:
         """As `shared`, where each distinct cell holds several texts."""
         owners = np.repeat(np.arange(len(items)), [len(each) for each in items])

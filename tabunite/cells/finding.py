@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.cells.base import Part, Reading, Structure, among
 from tabunite.cells.codes import Codes, find_codes
@@ -16,17 +17,28 @@ from tabunite.cells.measures import find_measures
 from tabunite.cells.nested import find_nested
 from tabunite.cells.quantities import find_quantities
 from tabunite.cells.remarks import Remarks, find_remarks
+from tabunite.cells.spans import find_spans
 from tabunite.cells.structures import Structures
 from tabunite.cells.ticks import find_separated
 from tabunite.columns.base import unused_name
 from tabunite.columns.inference import Examined, examine
 from tabunite.columns.kinds import FAKE_KINDS, Kind
-from tabunite.columns.personal import header_words
+from tabunite.columns.personal import header_words, holds_personal
 from tabunite.errors import TabUniteError
 from tabunite.privacy.statistics import Statistics
+from tabunite.text.formats import is_missing_word
 from tabunite.text.matching import matches
 
-_FINDERS = (find_nested, find_measures, find_dates, find_separated, find_quantities, find_codes, find_remarks)
+_FINDERS = (
+    find_nested,
+    find_measures,
+    find_dates,
+    find_spans,
+    find_separated,
+    find_quantities,
+    find_codes,
+    find_remarks,
+)
 _MOST_LITERALS = 500
 _DEEPEST = 6
 
@@ -114,10 +126,12 @@ class Search:
             reading = structure.read(cells)
             is_read = pd.notna(reading.forms)
             literals = _literals(structure, candidate, is_read) if cells.is_text else []
+            if isinstance(structure, Remarks) and is_missing_word(pa.array(literals, pa.string())).all():
+                return None
             is_known = is_read | among(cells.values, literals) if literals else is_read
             is_mostly_literal = cells.share(is_read) < 0.1
             if not cells.is_text or (cells.share(is_known) >= structure.least_read and not is_mostly_literal):
-                unread = self.statistics.count(cells.by_row(~is_known))
+                unread = candidate.count(~is_known)
                 return replace(structure, literals=literals, unread=unread), reading
         return None
 
@@ -132,6 +146,10 @@ def _literals(structure: Structure, candidate: Candidate, is_read: np.ndarray) -
     cells = candidate.cells
     is_free = ~is_read | isinstance(structure, Remarks)
     is_free &= ~matches(cells.words, r"\d" if isinstance(structure, Codes) else r"\d{5}")
+    if holds_personal(pd.Series(cells.glance.to_pylist()[:50])).mean() > 0.1:
+        is_free &= ~matches(
+            cells.words, r"^\p{Lu}\S*(?:[,;]? \p{Lu}\S*)+$"
+        )  # among names, one that no list has
     is_free &= ~among(cells.values, structure.forms)
     return candidate.shared(only(cells.values, is_free))[:_MOST_LITERALS]
 

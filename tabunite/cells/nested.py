@@ -113,18 +113,23 @@ def find_nested(candidate: Candidate) -> Structure | None:
     may_be_ticks = item.holds == "str" or len(lengths) > 1
     if may_be_ticks and (ticks := find_ticks(candidate, notation, loaded)):
         return ticks
-    longest = MOST_FIXED_ITEMS if len(lengths) == 1 else MOST_ITEMS
-    forms = candidate.shared(_lengths(loaded, longest))
-    if not forms:
-        return None
+    usual, count = next(iter(lengths.most_common(1)), (0, 0))
+    most = (
+        min(usual, MOST_FIXED_ITEMS)
+        if count > 0.9 * lengths.total()
+        else min(max(lengths, default=0), MOST_ITEMS)
+    )
+    # The last position that is kept must be filled by enough people to have a range.
+    cuts = (n for n in range(most, 0, -1) if str(n) in candidate.shared(_lengths(loaded, n), times=2))
+    longest = next(cuts, 0)
+    forms = candidate.shared(_lengths(loaded, longest)) or ["0"]
     has_nulls = candidate.fact(True, np.array([any(value is None for value in each) for each in arrays]))
-    # The last positions are kept only if enough people fill them to have a range.
-    usual = max(map(int, candidate.shared(_lengths(loaded, longest), times=2) or forms))
-    forms = [each for each in forms if int(each) <= usual]
     parts = [
-        Part(str(at + 1), [n for n in forms if int(n) > at], optional=bool(has_nulls)) for at in range(usual)
+        Part(str(at + 1), [n for n in forms if int(n) > at], optional=bool(has_nulls))
+        for at in range(longest)
     ]
-    return Arrays(forms=forms, parts=parts, notation=notation, item=item)
+    trimmed = candidate.count(np.array([len(each) > longest for each in arrays]))
+    return Arrays(forms=forms, parts=parts, notation=notation, item=item, trimmed=trimmed)
 
 
 def _find_records(candidate: Candidate, notation: Notation, records: list[dict[str, Any]]) -> Records:
@@ -139,7 +144,8 @@ def _find_records(candidate: Candidate, notation: Notation, records: list[dict[s
         is_always_named = candidate.cells.share(nulls) >= candidate.cells.share(~named)
         fields[key] = _find_field(candidate, values, named, is_always_named)
         parts.append(Part(key or "(no key)", [_RECORD], optional=True))
-    return Records(forms=[_RECORD], parts=parts, notation=notation, fields=fields)
+    trimmed = candidate.count(np.array([not each.keys() <= keys for each in records]))
+    return Records(forms=[_RECORD], parts=parts, notation=notation, fields=fields, trimmed=trimmed)
 
 
 def _find_field(

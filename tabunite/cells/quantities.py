@@ -22,6 +22,10 @@ _LEAD = (
     r"|below|above|from|between|min|max|point(?: z)?|lat(?:itude)?|rs)\b"
 )
 _SCALED = r"[kKMBGT]|bn|mn|[kKMGT]i?[Bb]|[kMG]?Hz|[mk]?[VW]|[mc]?[gl]/\w+|mcg|IU|mmHg|dB|HP|BHK|CC|oz|px"
+# Quarters, weeks and episodes, and several numbers that each have a name, as in `w=3;h=4` and `rgb(1, 2, 3)`.
+_NAMED = (
+    r"\{\}[- ]?[QWH]\{\}|[QH]\{\}[- /]\{\}|S\{\}E\{\}|(?:\w+ ?[=:] ?\{\}\S*? ?){2,}|\w+\(\{\}(?:, ?\{\}%?)+\)"
+)
 _SIGNS = r"[<>≤≥~≈±°%\u00d7$€£¥₹]|\+/-|^\{\}\s?[xX]\s?\{|[(\[]\{\}\D{1,4}\{\}[)\]]"
 
 
@@ -70,7 +74,13 @@ def find_quantities(candidate: Candidate) -> Quantities | None:
     if np.mean([each is None or _is_coded(each) for each in glimpsed]) > 0.5:
         return None
     slots = Slots.of(cells.words, notation, signed=True)
-    if cells.share(matches(cells.words, r"^[A-Z]{1,3}\d") & ~matches(cells.words, f"^(?:{UNIT})")) > 0.002:
+    if (
+        cells.share(
+            matches(cells.words, r"^[A-Z]{1,3}\d")
+            & ~matches(cells.words, rf"^(?:{UNIT}|[QH]\d[- /]\d|S\d+E\d)")
+        )
+        > 0.002
+    ):
         return None  # V45 among 250 and 428: all are codes
     # A range needs twice as many people as a label.
     shared = [
@@ -120,6 +130,8 @@ def _key(template: str, slot: int, is_commonest: bool) -> str:
 
 def _is_coded(template: str) -> bool:
     """Whether the text around the numbers is that of a code or a sentence."""
+    if re.fullmatch(_NAMED, template):
+        return bool(re.search(r"(?i)id\b|tel|phone|zip|acc", template))
     before = template.split(SLOT)[0]
     if re.search(r"[^\W\d]|#", re.sub(f"{_LEAD}|(?:{UNIT})(?![A-Za-z])", "", before)):
         return True
@@ -132,6 +144,8 @@ def _is_coded(template: str) -> bool:
 def _shows_a_quantity(template: str, slots: list[pa.Array]) -> bool:
     if re.fullmatch(r"\{\}[A-Z]", template) and matches(slots[0], r"^\d{5,}$").mean() > 0.5:
         return False  # a check letter, and not a million
+    if re.fullmatch(_NAMED, template):
+        return all(matches(each, r"^\d{5,}$").mean() < 0.5 for each in slots)
     return bool(re.search(rf"{_SIGNS}|{_LEAD}|\}} ?(?:{UNIT}|{_SCALED})(?![A-Za-z{{])", template))
 
 

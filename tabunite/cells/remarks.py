@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tabunite.cells.base import Part, Reading, Structure
-from tabunite.cells.distinct import Candidate, Distinct, only
+from tabunite.cells.distinct import Candidate, Distinct
 from tabunite.columns.kinds import Kind
-from tabunite.text.formats import is_missing_word
 
 _OTHER = "(other text)"
 
@@ -28,7 +27,6 @@ class Remarks(Structure):
 
 
 def find_remarks(candidate: Candidate) -> Remarks | None:
-    cells = candidate.cells
-    if candidate.kind != Kind.text or not candidate.shared(only(cells.values, ~is_missing_word(cells.words))):
+    if candidate.kind != Kind.text:
         return None
     return Remarks(forms=[_OTHER], parts=[Part("other", [_OTHER], Kind.text)])

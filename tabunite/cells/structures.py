@@ -16,6 +16,7 @@ from tabunite.cells.measures import Measures
 from tabunite.cells.nested import Arrays, Records
 from tabunite.cells.quantities import Quantities
 from tabunite.cells.remarks import Remarks
+from tabunite.cells.spans import Spans
 from tabunite.cells.ticks import Ticks
 from tabunite.columns.base import Column, Values
 from tabunite.columns.labels import LabelColumn
@@ -25,6 +26,7 @@ _TAGS: dict[str, type[Any]] = {
     "quantities": Quantities,
     "measures": Measures,
     "dates": Dates,
+    "spans": Spans,
     "codes": Codes,
     "remarks": Remarks,
     "ticks": Ticks,

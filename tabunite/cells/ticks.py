@@ -108,15 +108,15 @@ def find_ticks(candidate: Candidate, notation: Notation, loaded: list[Any]) -> T
         return None
     options = candidate.shared_items(filled, _MOST_OPTIONS)
     places = _places(lists, options)
-    mentions = cells.counts @ np.array([len(each) for each in filled])
-    if len(options) < 2 or cells.counts @ (places > 0).sum(axis=1) < _LEAST_KNOWN * mentions:
+    sizes, ticked = np.array([len(each) for each in filled]), (places > 0).sum(axis=1)
+    if len(options) < 2 or cells.counts @ ticked < _LEAST_KNOWN * cells.counts @ sizes:
         return None
     if candidate.names_an_id or recognise(candidate.header.removesuffix("s"), pd.Series(options), 0.0):
         return None
     order = _common_order(places, cells.counts)
     are_numbers = all(type(item) is int for each in loaded if isinstance(each, list) for item in each)
-    found = candidate.fact((order, are_numbers), places.max(axis=1) > 0)
-    counts = np.append(np.where(places.any(axis=1), (places > 0).sum(axis=1), np.nan), np.nan)
+    found = candidate.fact((order, are_numbers), ticked > 0)
+    counts = np.append(np.where(ticked, ticked, np.nan), np.nan)
     lengths = candidate.statistics.range(counts[cells.codes])
     if not found or not lengths:
         return None
@@ -128,6 +128,7 @@ def find_ticks(candidate: Candidate, notation: Notation, loaded: list[Any]) -> T
         notation=notation,
         options=options,
         lengths=lengths,
+        trimmed=candidate.count((sizes > ticked) & (ticked > 0)),
         are_numbers=found[1],
     )
 

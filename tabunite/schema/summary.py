@@ -73,12 +73,26 @@ def warnings(schema: Schema) -> list[str]:
         if text_format.stray_cells and name in schema.columns
     ]
     doubts = [_doubt(column) for column in schema.columns.values() if column.reason.startswith(DOUBT)]
-    unread = [
-        f"column {each.name!r}: {each.unread:,} cell(s) are written in a rare way, and were not learned"
+    return (
+        list(schema.layout.notes)
+        + doubts
+        + emptied
+        + strays
+        + _structure_warnings(schema)
+        + _filler_warnings(schema)
+    )
+
+
+def _structure_warnings(schema: Schema) -> list[str]:
+    return [
+        f"column {each.name!r}: {cells:,} cell(s) {fate}"
         for each in schema.structures
-        if each.unread
+        for cells, fate in (
+            (each.unread, "are written in a rare way, and were not learned"),
+            (each.trimmed, "have rare or personal keys or items, which are left out"),
+        )
+        if cells
     ]
-    return list(schema.layout.notes) + doubts + emptied + strays + unread + _filler_warnings(schema)
 
 
 def _filler_warnings(schema: Schema) -> list[str]:

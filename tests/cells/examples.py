@@ -77,6 +77,17 @@ STRUCTURED = {
     "both orders": ("Dates", lambda r: moment(r).strftime(r.choice(["%m/%d/%Y", "%d/%m/%Y"]))),
     "seasons": ("Dates", lambda r: local(r, "America/New_York").strftime("%a %b %d %H:%M:%S %Z %Y")),
     "offset and name": ("Dates", lambda r: local(r, "Europe/Paris").isoformat() + "[Europe/Paris]"),
+    "quarter": ("Quantities", lambda r: f"Q{r.integers(1, 5)} {r.integers(1950, 2024)}"),
+    "named numbers": ("Quantities", lambda r: f"w={r.integers(999)};h={r.integers(999)}"),
+    "colour": ("Quantities", lambda r: "rgb({}, {}, {})".format(*r.integers(256, size=3))),
+    "shift": (
+        "Spans",
+        lambda r: f"{r.integers(6, 12):02}:{r.integers(60):02}-{r.integers(13, 20)}:{r.integers(60):02}",
+    ),
+    "stay": (
+        "Spans",
+        lambda r: f"{(day := moment(r)):%d/%m/%Y} to {day + pd.Timedelta(r.integers(30), 'D'):%d/%m/%Y}",
+    ),
     "ticks": ("Ticks", lambda r: ", ".join(ticked(r))),
     "ticks in any order": ("Ticks", lambda r: "|".join(r.permutation(ticked(r)))),
     "closed ticks": ("Ticks", lambda r: ";".join(ticked(r)) + ";"),

@@ -141,6 +141,15 @@ def test_a_common_comment_is_a_label_and_the_others_become_filler():
     assert warnings(declared.schema) == ["column 'cell' is free text, and becomes filler"]
 
 
+def test_what_is_left_out_is_counted_in_warnings():
+    frame = table(dose).assign(ticks=table(lambda rng: ";".join(ticked(rng)))["cell"])
+    frame.loc[:2, ["cell", "ticks"]] = ["7 drops", "Red;Mauve"]
+    assert warnings(fitted(frame).schema) == [
+        "column 'cell': 3 cell(s) are written in a rare way, and were not learned",
+        "column 'ticks': 3 cell(s) have rare or personal keys or items, which are left out",
+    ]
+
+
 def test_conditions_name_a_part_a_whole_cell_or_an_empty_one():
     model = fitted(table(dose, empty=0.1))
     assert model.sample(50, where="cell.g>=3")["cell"].str.fullmatch(r"3\.\d g").all()
