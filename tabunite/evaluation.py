@@ -155,10 +155,10 @@ def _real_rows(copy: Tables, rng: np.random.Generator, seed: int) -> Scores:
         is_first = np.isin(outsiders.whose, people[len(people) // 2 :])
         halves = replace(copy, synthetic=outsiders.take(is_first), holdout=outsiders.take(~is_first))
         privacy = score_tables(halves, PRIVACY_METRICS, seed)
-    fidelity = set(METRICS) - {*PRIVACY_METRICS, *UTILITY_METRICS}
+    fidelity = set(METRICS) - {*PRIVACY_METRICS, *UTILITY_METRICS, "c2st_holdout"}
     return _joined(
         score_tables(replace(copy, synthetic=holdout, holdout=None), fidelity, seed),
-        score_tables(copy, UTILITY_METRICS, seed),
+        score_tables(copy, [*UTILITY_METRICS, "c2st_holdout"], seed),
         privacy,
     )
 

@@ -59,6 +59,8 @@ _ALL = (
            "Coverage: fresh real rows get about 0.5, copies 1", heading="beta recall"),
     Metric("c2st_logistic", "Logistic C2ST", "fidelity.detection:score_logistic_detection", NUMBER, "high",
            "The same with a linear model, which misses most faults", heading="C2ST logistic"),
+    Metric("c2st_holdout", "Fresh-rows C2ST", "fidelity.detection:score_holdout_detection", NUMBER, "high",
+           "1 when boosted trees cannot tell it from the holdout", heading="C2ST holdout", watched=True),
     Metric("c2st_xgboost", "XGBoost C2ST", "fidelity.detection:score_xgboost_detection", NUMBER, "high",
            "1 when boosted trees cannot tell the tables apart", heading="C2ST XGBoost", watched=True),
     Metric("auc", "AUC", "utility.boosting:score_utility", NUMBER, "high",
@@ -126,7 +128,7 @@ _ALL = (
 # fmt: on
 
 REGISTRY = {metric.name: metric for metric in _ALL}  # in the order of scoring
-HEADLINES = ("c2st_xgboost", "c2st_logistic", "auc", "rmse")
+HEADLINES = ("c2st_holdout", "c2st_xgboost", "c2st_logistic", "auc", "rmse")
 SHOWN = [REGISTRY[name] for name in dict.fromkeys([*HEADLINES, *REGISTRY])]  # in the order of display
 SCORERS = {metric.name: f"{__package__}.{metric.scorer}" for metric in _ALL if metric.scorer}
 METRICS = tuple(name for name in SCORERS if REGISTRY[name].usual)

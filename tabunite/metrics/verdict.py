@@ -46,15 +46,25 @@ def _realism(scores: Scores, real: dict[str, float], copies: bool) -> str | None
     figures = f"XGBoost C2ST {c2st:.2f}" + (
         f", real rows {real['c2st_xgboost']:.2f}" if "c2st_xgboost" in real else ""
     )
+    leader = "c2st_xgboost"
+    if (fresh := scores.metrics.get("c2st_holdout")) is not None:
+        figures = f"fresh-rows C2ST {fresh:.2f}; {figures}"
+        # Close fitting flatters the one detector and a small holdout the other, so the lower is believed.
+        if fresh / _ceiling(real, "c2st_holdout") < c2st / _ceiling(real, leader):
+            leader, c2st = "c2st_holdout", fresh
     if copies:
         return f"Copied rows flatter every score of realism and utility ({figures})."
-    # A holdout that differs from the training rows, as a later period does, must not lower the bar far.
-    ceiling = max(real.get("c2st_xgboost", 1.0), _HARD_TO_TELL)
+    ceiling = _ceiling(real, leader)
     if c2st >= _HARD_TO_TELL * ceiling:
         return f"A strong classifier can hardly tell its rows from real ones ({figures})."
     ease = "easily" if c2st < _EASY_TO_TELL * ceiling else "often"
-    telling = ", ".join(list(scores.details["c2st_xgboost"])[:3])
+    telling = ", ".join(list(scores.details[leader])[:3])
     return f"A strong classifier {ease} tells its rows from real ones ({figures}), mostly by {telling}."
+
+
+def _ceiling(real: dict[str, float], detector: str) -> float:
+    """A holdout that differs from the training rows, as a later period does, must not lower the bar far."""
+    return max(real.get(detector, 1.0), _HARD_TO_TELL)
 
 
 def _usefulness(scores: Scores, real: dict[str, float]) -> str | None:

@@ -162,3 +162,15 @@ def test_rows_that_were_not_held_out_are_no_holdout():
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(TabUniteError, match=message):
         score(**{"train": REAL, "synthetic": FRESH} | arguments)
+
+
+def test_the_fresh_rows_detector_compares_with_the_holdout_alone():
+    holdout, fresh = customers(len(REAL), 11), customers(len(REAL), 12)
+
+    def detected(synthetic, holdout):
+        return score(REAL, synthetic, holdout, only=["c2st_holdout"])
+
+    assert detected(fresh, holdout).metrics["c2st_holdout"] > 0.85
+    assert detected(shuffled(fresh), holdout).metrics["c2st_holdout"] < 0.35
+    assert detected(REAL, shuffled(holdout)).metrics["c2st_holdout"] < 0.35
+    assert "holdout" in detected(fresh, None).skipped["c2st_holdout"]

@@ -11,16 +11,20 @@ from tabunite.bench.results import database
 from tabunite.metrics.gate import CHECKS, Outcome, gaps
 from tabunite.metrics.registry import HEADLINES, PERCENT, SHOWN, Metric
 
-RANKED_BY = HEADLINES[0]
 _CAUSE_WIDTH = 80
 _QUERY = f"""
     SELECT dataset, split, model, effort, policy, settings, sampler_steps, is_control,
-        max(rank) FILTER (metric = '{RANKED_BY}') AS rank,
+        -- A data set whose scores all predate the first headline is ranked by the second.
+        CASE WHEN bool_or(bool_or(metric = '{HEADLINES[0]}')) OVER (PARTITION BY dataset, split)
+            THEN max(rank) FILTER (metric = '{HEADLINES[0]}')
+            ELSE max(rank) FILTER (metric = '{HEADLINES[1]}')
+        END AS rank,
         map(list(coalesce(metric, '')), list(mean)) AS means, any_value(failure) AS failure,
         map(list(coalesce(metric, '')), list(spread)) AS spreads,
         list_sort(list_distinct(flatten(list(failed_checks)))) AS failed_checks
     FROM leaderboard WHERE list_contains(?, dataset)
-    GROUP BY ALL ORDER BY dataset, split, rank NULLS LAST, is_control, model, effort, policy, settings"""
+    GROUP BY dataset, split, model, effort, policy, settings, sampler_steps, is_control
+    ORDER BY dataset, split, rank NULLS LAST, is_control, model, effort, policy, settings"""
 
 
 @dataclass(frozen=True)

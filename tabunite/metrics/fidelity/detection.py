@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +12,21 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, StratifiedKFold
 from sklearn.svm import SVC
 
 from tabunite.metrics.features import build_features
 from tabunite.metrics.results import NotScorableError, Scores
-from tabunite.metrics.tables import Tables
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, label_counts
 
 FOLDS = 3
 DETECTION_CELLS = 3_000_000  # of each table
+HOLDOUT_ROWS = 20_000  # of each table
+_FEWEST_WITH_A_LABEL = 5  # training rows
 SVC_ROWS = 2_000  # of each table; the time grows with their square
 
 # Fits on rows and their truth; returns its scores for the test rows and the weight of each feature.
-Detector = Callable[[sparse.csr_matrix, np.ndarray, sparse.csr_matrix], tuple[np.ndarray, np.ndarray]]
+Detector = Callable[[Any, np.ndarray, Any], tuple[np.ndarray, np.ndarray]]
 
 
 def score_logistic_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
@@ -38,6 +42,41 @@ def score_svc_detection(tables: Tables, scores: Scores, rng: np.random.Generator
     del scores.details["c2st_svc"]  # a kernel gives no column a weight
 
 
+def score_holdout_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
+    """Against real rows that the generator never saw, so that fitting its own rows closely cannot help."""
+    holdout = tables.require_holdout()
+    limit = min(len(holdout), len(tables.synthetic), HOLDOUT_ROWS, tables.row_limit(DETECTION_CELLS))
+    parts = _sampled("c2st_holdout", [holdout, tables.synthetic], limit, scores, rng)
+    rows = np.column_stack([_as_numbers(column, tables.train, parts) for column in tables.columns])
+    owners = np.array([column.name for column in tables.columns])
+    detector = partial(_boosted, n_estimators=300, learning_rate=0.1)
+    if parts[0].headcount < FOLDS:
+        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} held-out people")
+    # One person's rows stay in one fold, or the detector would recognise the person.
+    people = np.unique(parts[0].whose, return_inverse=True)[1]
+    folds = np.r_[rng.permutation(people.max() + 1)[people], rng.permutation(limit)] % FOLDS
+    _cross_validate("c2st_holdout", detector, rows, limit, owners, PredefinedSplit(folds), scores)
+
+
+def _as_numbers(column: AlignedColumn, train: Rows, parts: list[Rows]) -> np.ndarray:
+    """A label is its rank by frequency. Rare ones are all one, since a safe generator withholds them."""
+    values = np.concatenate([rows[column] for rows in parts])
+    if column.numeric:
+        # Trees see only the order, and ranks fit in 32 bits, which the seconds of a date do not.
+        return pd.Series(values).rank(method="dense").to_numpy(np.float32)
+    counts = label_counts(column, train)
+    ranks = np.argsort(np.argsort(-counts, kind="stable"))
+    return np.where(counts < _FEWEST_WITH_A_LABEL, len(counts), ranks)[values].astype(np.float32)
+
+
+def _sampled(name: str, both: list[Rows], limit: int, scores: Scores, rng: np.random.Generator) -> list[Rows]:
+    parts = [rows.sample(limit, rng) for rows in both]
+    if min(map(len, parts)) < FOLDS:
+        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} rows in each table")
+    scores.note_sample(f"{name}, both tables", sum(map(len, parts)), sum(map(len, both)))
+    return parts
+
+
 def _detect(
     name: str,
     detector: Detector,
@@ -47,31 +86,36 @@ def _detect(
     limit: int | None = None,
 ) -> None:
     limit = limit or tables.row_limit(DETECTION_CELLS)
-    parts = [rows.sample(limit, rng) for rows in (tables.train, tables.synthetic)]
-    if min(map(len, parts)) < FOLDS:
-        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} rows in each table")
-    scores.note_sample(
-        f"{name}, both tables", sum(map(len, parts)), len(tables.train) + len(tables.synthetic)
-    )
+    parts = _sampled(name, [tables.train, tables.synthetic], limit, scores, rng)
     features = build_features(tables.columns, parts, number_labels_as_numbers=True)
     rows = sparse.vstack(features.matrices, format="csr")
-    is_real = np.arange(rows.shape[0]) < len(parts[0])
-    advantages, weights = [], np.zeros(len(features.owners))
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=int(rng.integers(2**31)))
+    _cross_validate(name, detector, rows, len(parts[0]), features.owners, folds, scores)
+
+
+def _cross_validate(
+    name: str,
+    detector: Detector,
+    rows: np.ndarray | sparse.csr_matrix,
+    real_rows: int,
+    owners: np.ndarray,
+    folds: BaseCrossValidator,
+    scores: Scores,
+) -> None:
+    is_real = np.arange(rows.shape[0]) < real_rows
+    advantages, weights = [], np.zeros(len(owners))
     for fitted, tested in folds.split(is_real, is_real):
         guesses, fold_weights = detector(rows[fitted], is_real[fitted], rows[tested])
         # Copies put one row on both sides of a fold, and so the AUC under 0.5. The copy scores catch them.
         advantages.append(2 * max(roc_auc_score(is_real[tested], guesses), 0.5) - 1)
         weights += fold_weights
-    by_column = pd.Series(weights / (weights.sum() or 1)).groupby(features.owners).sum()
+    by_column = pd.Series(weights / (weights.sum() or 1)).groupby(owners).sum()
     scores.metrics[name] = float(1 - np.mean(advantages))
     scores.details[name] = by_column.sort_values(ascending=False, kind="stable").to_dict()
 
 
-def _boosted(
-    rows: sparse.csr_matrix, is_real: np.ndarray, tested: sparse.csr_matrix
-) -> tuple[np.ndarray, np.ndarray]:
-    model = xgboost.XGBClassifier(importance_type="total_gain").fit(rows, is_real)
+def _boosted(rows: Any, is_real: np.ndarray, tested: Any, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
+    model = xgboost.XGBClassifier(importance_type="total_gain", **settings).fit(rows, is_real)
     return model.predict_proba(tested)[:, 1], np.nan_to_num(model.feature_importances_)
 
 
