@@ -14,6 +14,8 @@ DAY = 86_400
 CALENDAR_PARTS = ("weekday", "month", "hour", "day", "year")
 _FEW_VALUES = 128  # so few that a model learns each one by itself
 _CHI_SQUARE_6_AT_1E4 = 27.9
+_YEARS_FOR_A_PATTERN = 2
+_DAYS_BEFORE_MONTH = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 
 
 def calendar_part(seconds: np.ndarray, part: str) -> np.ndarray:
@@ -22,6 +24,17 @@ def calendar_part(seconds: np.ndarray, part: str) -> np.ndarray:
         return seconds
     moments = pd.DatetimeIndex(np.floor(np.nan_to_num(seconds)).astype(np.int64).view("M8[s]"))
     return np.where(np.isnan(seconds), np.nan, getattr(moments, part))
+
+
+def _day_of_leap_year(seconds: np.ndarray) -> np.ndarray:
+    days = np.nan_to_num(seconds // DAY, posinf=0, neginf=0).astype(np.int64).view("M8[D]")
+    months = days.astype("M8[M]")
+    found = _DAYS_BEFORE_MONTH[months.view(np.int64) % 12] + (days - months).view(np.int64)
+    return np.where(np.isfinite(seconds), found, np.nan)
+
+
+def _is_within(days: np.ndarray, spans: tuple[tuple[int, int], ...]) -> np.ndarray:
+    return np.searchsorted(np.ravel(np.add(spans, [0, 1])), days, "right") % 2 == 1
 
 
 def _month_edges(seconds: np.ndarray, edge: int) -> np.ndarray:
@@ -38,6 +51,8 @@ class DatetimeColumn(NumberColumn):
     month_edge: int | None = None  # 0 if all are a month's first day, -1 if its last
     splits_time: bool = False
     weekdays: tuple[int, ...] = ()  # those that occur, if some are busier than others
+    closed: tuple[tuple[int, int], ...] = ()  # the first and last day of each holiday or closed season
+    closed_yearly: tuple[tuple[int, int], ...] = ()  # the same, as days of a leap year
 
     @classmethod
     def fit(cls, plain: pd.Series, statistics: Statistics, **common: Any) -> Self | None:
@@ -53,6 +68,8 @@ class DatetimeColumn(NumberColumn):
             low, high = _month_edges(np.array([fitted.low, fitted.high]), edge).tolist()
             return replace(fitted, month_edge=edge, low=low, high=high)
         seconds = values[~np.isnan(values)]
+        if fitted.precision.step <= DAY:
+            fitted = fitted._with_closed_days(np.where(fitted.allows(values), values, np.nan), statistics)
         if len(pd.unique(seconds)) <= _FEW_VALUES or fitted.precision.step > DAY:
             return fitted
         days = seconds // DAY
@@ -65,6 +82,13 @@ class DatetimeColumn(NumberColumn):
         )
         splits_time = fitted.precision.step < DAY and fitted.high - fitted.low > 2 * DAY
         return replace(fitted, splits_time=splits_time, weekdays=tuple(map(int, weekdays)))
+
+    def _with_closed_days(self, seconds: np.ndarray, statistics: Statistics) -> Self:
+        """In a thin table, a holiday shows only when the years are added up."""
+        closed = statistics.gaps(seconds // DAY, by_weekday=True)
+        has_years = self.high - self.low > _YEARS_FOR_A_PATTERN * 365 * DAY
+        yearly = statistics.gaps(_day_of_leap_year(seconds), by_weekday=False) if has_years else []
+        return replace(self, closed=tuple(closed), closed_yearly=tuple(yearly))
 
     @property
     def _time_name(self) -> str:
@@ -91,7 +115,12 @@ class DatetimeColumn(NumberColumn):
 
     def allows(self, values: np.ndarray) -> np.ndarray:
         closed_days = [each for each in range(7) if self.weekdays and each not in self.weekdays]
-        return super().allows(values) & ~np.isin(values // DAY % 7, closed_days)
+        allowed = super().allows(values) & ~np.isin(values // DAY % 7, closed_days)
+        if self.closed:
+            allowed &= ~_is_within(values // DAY, self.closed)
+        if self.closed_yearly:
+            allowed &= ~_is_within(_day_of_leap_year(values), self.closed_yearly)
+        return allowed
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         if self.month_edge is not None:

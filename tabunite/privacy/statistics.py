@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from tabunite.precision import Precision
+from tabunite.privacy.gaps import find_gaps
 from tabunite.privacy.policy import PAPER, Policy
+from tabunite.privacy.regions import Regions, find_regions
 from tabunite.rowhash import hash_rows
 
 T = TypeVar("T")
@@ -118,6 +120,18 @@ class Statistics:
             return np.sort(column)[:rows]
         levels = (np.arange(rows) + 0.5) / rows
         return np.interp(levels, *self.quantile_knots(column, levels))
+
+    def gaps(self, days: np.ndarray, by_weekday: bool) -> list[tuple[int, int]]:
+        """The first and last of each stretch of these whole numbers that is too empty for chance."""
+        is_day = np.isfinite(days)
+        people = np.arange(len(days)) if self.people is None else self.people
+        return find_gaps(days[is_day], people[is_day], self.least, by_weekday)
+
+    def regions(self, points: np.ndarray, roots: np.ndarray, size: int) -> Regions:
+        """Where the points of each of `size` roots lie, as means and covariances over enough people."""
+        is_point = ~np.isnan(points).any(axis=1)
+        people = np.arange(len(points)) if self.people is None else self.people
+        return find_regions(points[is_point], roots[is_point], size, people[is_point], self.least)
 
     def _outermost(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The few lowest and the few highest finite values, outermost first, and one of each person's."""
