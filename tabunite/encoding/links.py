@@ -9,6 +9,7 @@ _LEAST_SHARE = 0.01
 _LEAST_ROWS = 20
 _TIMES_CHANCE = 5
 _MOST_ROWS_SEARCHED = 20_000
+_FURTHEST_SOURCE = 64  # columns back, so that the search grows only as the cells do
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,16 @@ def find_links(rests: pd.DataFrame) -> list[Link]:
     least = max(_LEAST_SHARE * values.shape[1], _LEAST_ROWS)
     links = []
     for position, own in enumerate(values):
-        ties = values[:position] == own
-        needed = np.maximum(least, _TIMES_CHANCE * (strangers[:position] == own).sum(axis=1))
+        earlier = slice(max(position - _FURTHEST_SOURCE, 0), position)
+        ties = values[earlier] == own
+        needed = np.maximum(least, _TIMES_CHANCE * (strangers[earlier] == own).sum(axis=1))
         sources: list[str] = []
         while position and len(sources) < 8:
             counts = ties.sum(axis=1)
             if not (counts >= needed).any():
                 break
             best = int(np.argmax(counts * (counts >= needed)))
-            sources.append(rests.columns[best])
+            sources.append(rests.columns[earlier.start + best])
             ties = ties & ~ties[best]
         if sources:
             links.append(Link(rests.columns[position], sources))

@@ -19,7 +19,14 @@ class Numbers:
     has_missing: bool
 
     @classmethod
-    def fit(cls, column: np.ndarray, statistics: Statistics, most_states: int, state_share: float) -> Self:
+    def fit(
+        cls,
+        column: np.ndarray,
+        statistics: Statistics,
+        most_states: int,
+        state_share: float,
+        spike: float = 0.0,
+    ) -> Self:
         filled, shared = statistics.count(~np.isnan(column)), statistics.counts(column)
         has_missing = filled < len(column)
         # A state takes some tens of rows to learn, so small tables get fewer.
@@ -27,6 +34,7 @@ class Numbers:
             return cls(shared.index.to_numpy(float), None, has_missing)
         common = statistics.counts(column, times=4)
         states = common.index[common >= state_share * filled].to_numpy(float)
+        states = _spikes(states, shared, filled, spike) if spike else states
         rest = np.where(np.isin(column, states), np.nan, column)
         if len(states) and not statistics.fact(True, ~np.isnan(rest)):
             return cls(states, None, has_missing)
@@ -49,3 +57,12 @@ class Numbers:
             is_rest = indices == len(self.states)
             values[is_rest] = self.curve.value_at(levels[is_rest])
         return values
+
+
+def _spikes(values: np.ndarray, shared: pd.Series, filled: int, times: float) -> np.ndarray:
+    """Those that have `times` the median count of their six neighbours."""
+    if filled - shared.sum() > filled / 2:
+        return values  # most neighbours are too rare to have been counted
+    around = shared.rolling(7, center=True, min_periods=1)
+    usual = around.quantile(0.4)  # which leaves the value itself out, if it is the largest
+    return values[(shared >= times * usual)[values].to_numpy()]

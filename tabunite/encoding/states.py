@@ -1,4 +1,4 @@
-"""The default model's encoding: category indices beside quantile intervals.
+"""The state flow's encoding: category indices beside quantile intervals.
 
 A column gives a *discrete slot* if it has more than one state, and a *continuous slot* if it has a
 continuous rest; links add discrete slots after the columns' own. A continuous slot holds the interval of
@@ -25,6 +25,7 @@ from tabunite.privacy.statistics import Statistics
 class StateEncoder(Encoder):
     MOST_STATES: ClassVar[int] = 128  # a number column of up to this many values is wholly discrete
     STATE_SHARE: ClassVar[float] = 0.01  # in any other, a value with this share of the rows is a state
+    SPIKE: ClassVar[float] = 0.0  # if it also has this many times the rows of the values around it
 
     names: list[str]
     labels: dict[str, Labels]
@@ -37,7 +38,7 @@ class StateEncoder(Encoder):
             name: Labels.fit(table[name], statistics) for name in table.columns if is_categorical(table[name])
         }
         numbers = {
-            name: Numbers.fit(table[name].to_numpy(), statistics, cls.MOST_STATES, cls.STATE_SHARE)
+            name: Numbers.fit(table[name].to_numpy(), statistics, cls.MOST_STATES, cls.STATE_SHARE, cls.SPIKE)
             for name in table.columns
             if name not in labels
         }

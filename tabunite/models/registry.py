@@ -18,6 +18,7 @@ ENCODINGS = {
     "one_hot": "tabunite.encoding.unified:OneHotEncoder",
     "separate": "tabunite.encoding.separate:SeparateEncoder",
     "states": "tabunite.encoding.states:StateEncoder",
+    "spikes": "tabunite.encoding.spikes:SpikeEncoder",
     "modes": "tabunite.encoding.slots:ModeEncoder",
     "minmax": "tabunite.encoding.slots:MinMaxEncoder",
     "cells": "tabunite.encoding.slots:CellEncoder",
@@ -41,6 +42,7 @@ class ModelSpec:
 DEFAULT_MODEL = "tabunite"
 MODELS = {
     "tabunite": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
+    "autoregressive": ModelSpec("tabunite.models.autoregressive.model:AutoregressiveFlow", "spikes"),
     "stateflow": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
     "i2bflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "bits"),
     "dicflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary"),

@@ -65,20 +65,22 @@ class Hardware:
     def random(self, seed: int) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(seed % 2**63)
 
-    def chunks(self, rows: int) -> list[slice]:
+    def chunks(self, rows: int, on_cpu: int = 1_024) -> list[slice]:
         """Sampling batches: small enough for a CPU's cache, or large enough to fill a GPU."""
-        size = 65_536 if self.device.type == "cuda" else 1_024
+        size = 65_536 if self.device.type == "cuda" else on_cpu
         return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
-    def chunk_sizes(self, rows: int) -> list[int]:
-        return [chunk.stop - chunk.start for chunk in self.chunks(rows)]
+    def chunk_sizes(self, rows: int, on_cpu: int = 1_024) -> list[int]:
+        return [chunk.stop - chunk.start for chunk in self.chunks(rows, on_cpu)]
 
-    def map_chunks(self, work: Callable[[int, torch.Generator], T], rows: int, seed: int) -> list[T]:
+    def map_chunks(
+        self, work: Callable[[int, torch.Generator], T], rows: int, seed: int, on_cpu: int = 1_024
+    ) -> list[T]:
         """`work(size, random)` for each chunk, without gradients.
 
         On a CPU each core takes whole chunks: these tensors are too small to split between cores.
         """
-        sizes = self.chunk_sizes(rows)
+        sizes = self.chunk_sizes(rows, on_cpu)
         seeds = np.random.SeedSequence(seed).generate_state(len(sizes), np.uint64).tolist()
         threads = torch.get_num_threads()
         workers = threads if self.device.type == "cpu" else 1

@@ -1,38 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ks_2samp
 
-from tabunite import TabUniteError
-from tabunite.conditions import Between, OneOf
-from tabunite.encoding.states import StateEncoder
 from tabunite.metrics.scoring import score
-from tabunite.models.stateflow.model import StateFlow
-from tabunite.privacy.policy import SAFE
-from tabunite.privacy.statistics import Statistics
-from tabunite.training.options import TrainOptions
-
-
-def accounts(rows, seed):
-    rng = np.random.default_rng(seed)
-    tier = rng.choice(3, rows, p=[0.7, 0.29, 0.01])
-    age = np.clip(rng.normal(35 + 12 * tier, 8), 18, 70).round()
-    bill = rng.lognormal(5 + tier, 0.4).round(2)
-    return pd.DataFrame(
-        {
-            "tier": pd.Categorical.from_codes(tier, ["basic", "plus", "gold"]),
-            "age": age,
-            "bill": bill,
-            "paid": np.where(rng.random(rows) < 0.4, bill, (bill * rng.random(rows)).round(2)),
-            "debt": np.where(rng.random(rows) < 0.6, 0, (age * rng.lognormal(0, 0.1, rows)).round(2)),
-            "score": np.where(rng.random(rows) < 0.1 + 0.4 * (tier > 0), np.nan, rng.normal(size=rows)),
-        }
-    )
-
-
-def fit(table, **settings):
-    encoder = StateEncoder.fit(table, Statistics(SAFE))
-    return StateFlow.train(encoder, encoder.encode(table), TrainOptions("quick", settings=settings))
+from tests.models.accounts import accounts, distance, fit
 
 
 @pytest.fixture(scope="module")
@@ -40,22 +11,10 @@ def real():
     return accounts(8000, 0)
 
 
-@pytest.fixture(scope="module")
-def truth():
-    return accounts(400_000, 1)
-
-
-@pytest.fixture(scope="module")
-def model(real):
-    return fit(real, steps=700)[0]
-
-
-def distance(ours, theirs):
-    return ks_2samp(ours.dropna(), theirs.dropna()).statistic
-
-
 def test_marginals_are_right_before_any_training(real):
-    sample = fit(real, steps=1, learning_rate=0.0, calibrate=False, sampler_steps=30)[0].sample(8000, 0)
+    sample = fit("stateflow", real, steps=1, learning_rate=0.0, calibrate=False, sampler_steps=30)[0].sample(
+        8000, 0
+    )
     assert max(distance(sample[name], real[name]) for name in ("age", "bill", "debt", "score")) < 0.03
     assert abs(sample["age"].corr(sample["bill"])) < 0.05
 
@@ -63,77 +22,17 @@ def test_marginals_are_right_before_any_training(real):
 def test_calibration_mends_the_marginals_of_a_crude_solver(real):
     crude = {"steps": 1, "sampler_steps": 3, "calibration_rows": 6000}
     before, after = (
-        distance(fit(real, calibrate=on, **crude)[0].sample(8000, 0)["bill"], real["bill"])
+        distance(fit("stateflow", real, calibrate=on, **crude)[0].sample(8000, 0)["bill"], real["bill"])
         for on in (False, True)
     )
     assert after < before / 2
 
 
-def test_point_masses_ties_and_gaps_keep_their_shares(model):
-    sample = model.sample(8000, 0)
-    assert (sample["debt"] == 0).mean() == pytest.approx(0.6, abs=0.03)
-    assert (sample["paid"] == sample["bill"]).mean() == pytest.approx(0.4, abs=0.04)
-    gaps = sample["score"].isna().groupby(sample["tier"], observed=True).mean()
-    assert gaps[["basic", "plus"]].tolist() == pytest.approx([0.1, 0.5], abs=0.05)
-
-
-@pytest.mark.parametrize(
-    ("where", "query"),
-    [
-        ({"tier": OneOf(frozenset(["gold"]))}, "tier == 'gold'"),
-        ({"bill": Between(600, 800)}, "600 <= bill <= 800"),
-        ({"score": OneOf(frozenset([None]))}, "score.isna()"),
-        ({"debt": Between(low=55)}, "debt >= 55"),
-        (
-            {"age": Between(low=55), "tier": OneOf(frozenset(["basic", "plus"]))},
-            "age >= 55 and tier != 'gold'",
-        ),
-        ({"age": Between(high=28), "bill": Between(low=300)}, "age <= 28 and bill >= 300"),
-    ],
-)
-def test_steered_rows_meet_the_condition_and_follow_the_conditional(model, truth, where, query):
-    sample, wanted = model.sample(1500, 0, where), truth.query(query)
-    assert len(sample.query(query)) > 0.97 * len(sample)
-    for name in ("age", "bill"):
-        unsteered = distance(truth[name], wanted[name])
-        assert distance(sample[name], wanted[name]) < max(0.12, unsteered / 3)
-
-
-def test_one_value_of_a_continuous_column_comes_back_exactly(model):
-    assert set(model.sample(200, 0, {"paid": Between(123.45, 123.45)})["paid"]) == {123.45}
-
-
-def test_a_condition_outside_the_data_fails_at_once(model):
-    with pytest.raises(TabUniteError, match="no value of 'bill'"):
-        model.sample(10, 0, {"bill": Between(high=-1)})
-
-
-def test_imputing_uses_the_rest_of_the_row_and_leaves_it_alone(model, truth):
-    whole = truth.head(2000).dropna()
-    holed = whole.copy()
-    holed.loc[whole.index[::2], "tier"] = np.nan
-    holed.loc[whole.index[1::2], "bill"] = np.nan
-    filled = model.impute(holed, 0)
-    pd.testing.assert_frame_equal(filled.mask(holed.isna()), holed)
-    assert (filled["tier"] == whole["tier"])[::2].mean() > 0.88
-    assert (filled["bill"] - whole["bill"])[1::2].std() < 0.6 * whole["bill"].std()
-
-
 def test_a_small_table_stops_before_it_is_memorised():
     rng = np.random.default_rng(0)
     train, holdout = (pd.DataFrame(rng.normal(size=(400, 10))).add_prefix("x") for _ in range(2))
-    model, log = fit(train, steps=5000, weight_decay=0.01, calibrate=False)
+    model, log = fit("stateflow", train, steps=5000, weight_decay=0.01, calibrate=False)
     assert log.steps < 2500
     assert (
         score(train, model.sample(400, 0), holdout, only=["membership_auc"]).metrics["membership_auc"] < 0.57
     )
-
-
-@pytest.mark.parametrize("columns", [["tier"], ["bill"], ["tier", "age"]])
-@pytest.mark.parametrize("rows", [1, 7, 300])
-def test_tables_of_one_kind_of_slot_and_of_few_rows_work(real, columns, rows):
-    table = real[columns].head(rows)
-    model, _ = fit(table, steps=3, calibration_rows=50)
-    sample = model.sample(5, 0)
-    assert sample.shape == (5, len(columns)) and sample.notna().all(axis=None)
-    assert model.impute(table.mask(table.notna()), 0).notna().all(axis=None)

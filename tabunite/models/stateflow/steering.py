@@ -5,72 +5,31 @@ earlier ones and cut to its condition. Weighing a draw by the mass that the cuts
 follow the joint conditional, however rare it is.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from tabunite.conditions import Between, Condition, Where
+from tabunite.conditions import Where
+from tabunite.encoding.cuts import Cut
 from tabunite.encoding.states import StateEncoder
-from tabunite.errors import TabUniteError
 from tabunite.models.stateflow.batches import scores_of
 from tabunite.models.stateflow.imputation import blank_given, rest_distribution
 from tabunite.models.stateflow.network import Given
 from tabunite.models.stateflow.sampler import Sampler
 
-_NARROWEST = 1e-4  # the width, in levels, that one value of a continuous column stands for
 _EASY_SHARE = 0.3  # a later range that this share of rows meets anyway is left to the caller, which is exact
 _CANDIDATES = 2_048
-
-
-@dataclass(frozen=True)
-class _Cut:
-    """What a condition leaves of a column: some states, and some intervals of its continuous rest."""
-
-    name: str
-    states: np.ndarray
-    bounds: np.ndarray  # one (low, high) of values for each interval
-    levels: np.ndarray  # the same as levels
-
-    @classmethod
-    def of(cls, encoder: StateEncoder, name: str, condition: Condition) -> "_Cut":
-        column = encoder.labels.get(name) or encoder.numbers[name]
-        values = pd.Series(column.decode(np.arange(len(column))))
-        if isinstance(condition, Between):
-            allowed = values.between(condition.low, condition.high).to_numpy()
-            bounds = [(condition.low, condition.high)]
-        else:
-            wanted = condition.values - {None}
-            allowed = values.isin(wanted).to_numpy()
-            allowed[-1] |= column.has_missing and None in condition.values
-            bounds = sorted(
-                (value, value) for value in wanted - set(values) if isinstance(value, int | float)
-            )
-        kept, levels = np.empty((0, 2)), np.empty((0, 2))
-        if curve := encoder.curves.get(name):
-            inside = [
-                (low, high) for low, high in bounds if low <= curve.values[-1] and high >= curve.values[0]
-            ]
-            kept = np.reshape(
-                [(low, high) for low, high in inside if not (low == high and low in set(values))], (-1, 2)
-            )
-            low = curve.levels_of(kept[:, 0])[0].clip(max=1 - _NARROWEST)
-            levels = np.column_stack([low, np.maximum(curve.levels_of(kept[:, 1])[1], low + _NARROWEST)])
-        if not allowed.any() and not len(kept):
-            raise TabUniteError(f"the model knows no value of {name!r} that meets the condition")
-        return cls(name, np.flatnonzero(allowed), kept, levels)
 
 
 class Steering:
     def __init__(self, encoder: StateEncoder, sampler: Sampler, where: Where) -> None:
         self._encoder, self._sampler = encoder, sampler
-        cuts = [_Cut.of(encoder, name, condition) for name, condition in where.items()]
+        cuts = [Cut.of(encoder, name, condition) for name, condition in where.items()]
         nothing = blank_given(sampler.space, 1)
         self._cuts = sorted(cuts, key=lambda cut: float(self._options(cut, nothing, is_first=True)[0].sum()))
 
-    def _options(self, cut: _Cut, given: Given, is_first: bool) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _options(self, cut: Cut, given: Given, is_first: bool) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The chance of each allowed state and interval; the rest's Gaussian; the intervals' ends in it."""
         encoder, space, rows = self._encoder, self._sampler.space, given.indices.shape[1]
         chances = torch.ones(1, rows, device=space.device)
@@ -122,11 +81,6 @@ class Steering:
         return given[torch.multinomial(weights + 1e-300, rows, replacement=True, generator=random)]
 
     def pin(self, table: pd.DataFrame, has_score: np.ndarray) -> None:
-        """Give steered numbers the exact values asked for, which a trip through levels blurs."""
         for cut in self._cuts:
             if len(cut.bounds):
-                values = table[cut.name].to_numpy()[:, None]
-                moved = values.clip(cut.bounds[:, 0], cut.bounds[:, 1])
-                nearest = np.take_along_axis(moved, np.abs(moved - values).argmin(axis=1)[:, None], axis=1)
-                steered = has_score[self._encoder.curve_slot(cut.name)]
-                table[cut.name] = np.where(steered, nearest[:, 0], values[:, 0])
+                cut.pin(table, has_score[self._encoder.curve_slot(cut.name)])

@@ -1,0 +1,124 @@
+"""Training by exact likelihood, in which each column stops on its own."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tabunite.models.autoregressive.lessons import Lessons
+from tabunite.models.autoregressive.network import Network
+from tabunite.models.autoregressive.recipe import Recipe
+from tabunite.training.hardware import Hardware
+from tabunite.training.loop import Schedule, train
+from tabunite.training.options import TrainingLog, TrainOptions
+from tabunite.training.shampoo import Shampoo
+
+_CHECKS = 16
+_PATIENCE = 4
+_SHARE_OF_GAIN = 0.25
+_MOST_CHECKED_CELLS = 200_000
+
+
+class ColumnStop:
+    """Keeps a running average of the weights, and for each column the last that held-out people approved.
+
+    A column may slip from its best held-out loss by a tolerance, and by no more than a share of what it had
+    gained. So one that the others do not explain stays at its marginal, whatever the others gain meanwhile.
+    """
+
+    def __init__(
+        self, network: Network, held_out_losses: Callable[[Network], Tensor], recipe: Recipe
+    ) -> None:
+        self._weights: list[Tensor] = list(network.parameters())
+        self._average = copy.deepcopy(network).requires_grad_(False)
+        self.approved = copy.deepcopy(self._average)
+        self._held_out_losses, self._recipe = held_out_losses, recipe
+        self._first = self._best = held_out_losses(self._average)
+        self._refusals = 0
+
+    def state_dict(self) -> dict[str, Any]:
+        networks = [self._average.state_dict(), self.approved.state_dict()]
+        return {"networks": networks, "best": self._best, "refusals": self._refusals}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for network, saved in zip((self._average, self.approved), state["networks"], strict=True):
+            network.load_state_dict(saved)
+        self._best, self._refusals = state["best"].to(self._first.device), state["refusals"]
+
+    @torch.no_grad()
+    def __call__(self, done: int) -> bool:
+        # The average reaches back over about a tenth of the steps done.
+        torch._foreach_lerp_(list(self._average.parameters()), self._weights, 1 / (0.9 + done / 10))
+        if done % max(min(self._recipe.steps // _CHECKS, 1 << done.bit_length() >> 1), 8) == 0:
+            self.check()
+        return self._refusals >= _PATIENCE
+
+    @torch.no_grad()
+    def check(self) -> None:
+        losses = self._held_out_losses(self._average)
+        self._best = self._best.fmin(losses)
+        slack = (_SHARE_OF_GAIN * (self._first - self._best)).clamp(max=self._recipe.tolerance)
+        is_approved = losses <= self._best + slack
+        parts = zip(self.approved.parameters(), self._average.parameters(), strict=True)
+        for (kept, average), mask in zip(parts, self._average.owned(is_approved), strict=True):
+            kept[mask] = average[mask]
+        self._refusals = 0 if is_approved.any() else self._refusals + 1
+
+
+def _optimizers(
+    network: Network, people: Tensor, recipe: Recipe, hardware: Hardware
+) -> list[torch.optim.Optimizer]:
+    named = dict(network.named_parameters())
+    biases = [named.pop(name) for name in list(named) if name.endswith("bias")]
+    adam = torch.optim.AdamW(biases, recipe.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    shampoo = Shampoo(named.values(), recipe.learning_rate, recipe.weight_decay, hardware.dtype)
+    lasso, ridge = recipe.sparsity * people.rsqrt()[:, None, None], (3 / people)[:, None, None]
+    ridges = ridge.split([len(stack.heads) for stack in network.stacks])
+
+    @torch.no_grad()
+    def penalise(*_: object) -> None:
+        """The lasso switches off each input that does not pay, and the ridge keeps it off."""
+        weight = network.first_weight
+        assert weight.grad is not None
+        weight.grad.addcmul_(weight, lasso * (weight.square().sum(1, keepdim=True) + 1e-3).rsqrt())
+        for stack, strength in zip(network.stacks, ridges, strict=True):
+            assert stack.weight.grad is not None
+            stack.weight.grad.addcmul_(stack.weight, strength)
+
+    shampoo.register_step_pre_hook(penalise)
+    return [adam, shampoo]
+
+
+def fit_network(
+    network: Network,
+    lessons: Lessons,
+    held_out: int,
+    worth: Mapping[str, float],
+    recipe: Recipe,
+    hardware: Hardware,
+    options: TrainOptions,
+) -> tuple[Network, TrainingLog]:
+    """The first `held_out` rows of `lessons` decide when to stop, and the others are taught."""
+    taught = len(lessons.features) - held_out
+    people = torch.tensor([taught * worth[head.name] for head in network.heads], device=hardware.device)
+    checks = torch.arange(held_out, device=hardware.device).split(_MOST_CHECKED_CELLS // len(network.heads))
+
+    def held_out_losses(average: Network) -> Tensor:
+        return torch.cat([lessons.losses(average, rows) for rows in checks], 1).mean(1)
+
+    stop = ColumnStop(network, held_out_losses, recipe)
+    log = train(
+        network,
+        lambda rows: lessons.losses(network, rows + held_out, recipe).sum() / len(rows),
+        taught,
+        _optimizers(network, people, recipe, hardware),
+        Schedule(recipe.steps, recipe.batch, warmup=min(15 / recipe.steps, 0.2), decay=1.0),
+        hardware,
+        options,
+        after_step=stop,
+        carried=[stop],
+    )
+    stop.check()
+    return stop.approved, log
