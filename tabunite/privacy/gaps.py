@@ -10,7 +10,7 @@ _BLUR = 7
 
 
 def find_gaps(days: np.ndarray, people: np.ndarray, least: int, by_weekday: bool) -> list[tuple[int, int]]:
-    """The first and last day of each. A long one ends on a round number, unless `least` people have the next."""
+    """The first and last day of each. A long one ends on a round number, unless the next day is shared."""
     visits = pd.DataFrame({"day": days.astype(np.int64), "person": people}).drop_duplicates()["day"]
     busy, counts = np.unique(visits, return_counts=True)
     if len(busy) < 2:
