@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 
+from tabunite.io.names import check_names
 from tabunite.metrics.alignment import align
 from tabunite.metrics.gate import Check, Outcome, check_gate, limits, resolve_thresholds, worst
 from tabunite.metrics.registry import METRICS, PRIVACY_METRICS, UTILITY_METRICS
@@ -17,6 +18,7 @@ from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import score_tables
 from tabunite.metrics.tables import Tables
 from tabunite.metrics.verdict import verdict
+from tabunite.privacy.policy import get_policy
 from tabunite.settings import Config, Settings
 from tabunite.version import __version__
 
@@ -99,6 +101,8 @@ def evaluate(
     )
     margins, seed = resolve_thresholds(config.thresholds), config.seed or 0
     tables = align(train, synthetic, holdout, config)
+    if get_policy(config.policy).is_safe:
+        check_names(train, config)
     scores = score_tables(tables, seed=seed)
     yardsticks = _yardsticks(tables, seed)
     notes = list(scores.notes)

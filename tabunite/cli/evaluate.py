@@ -38,6 +38,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tabunite.evaluation import evaluate
+    from tabunite.io.layout import Layout
     from tabunite.io.reading import read_companion, read_table
     from tabunite.io.writing import check_outputs
 
@@ -46,6 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.real, *others, arguments.config], [settings.report])
     real = read_table(arguments.real, config=settings)
     synthetic, *holdout = (read_companion(path, real, settings, strict=True) for path in others)
+    for path, frame in zip([arguments.real, *others], [real, synthetic, *holdout], strict=True):
+        for note in Layout.of(frame).notes:
+            print(f"{path}: {note}", file=sys.stderr)
     evaluation = evaluate(real, synthetic, holdout[0] if holdout else None, config=settings)
     if settings.report:
         from tabunite.report.html import write_report

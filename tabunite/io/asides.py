@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from tabunite.io.grid import FAR, HEAD_ROWS, Rows
 from tabunite.io.headers import Header
 from tabunite.io.likeness import DECISIVE, HINT, LIKELY
-from tabunite.io.wording import NAMED_TOTAL, NOTE, STATISTIC, TITLE, TOTAL, field_share
+from tabunite.io.wording import NAMED_TOTAL, NOTE, SHORT_STATISTIC, STATISTIC, TITLE, TOTAL, field_share
 from tabunite.text.numbers import looks_like_number, parse_numbers
 
-_MOST_FOOTNOTES = 60
+_MOST_FOOTNOTES = 300
 _MOST_SEARCHED = 4  # columns
 
 
@@ -82,15 +82,16 @@ def _footnotes(rows: Rows, header: Header, data: np.ndarray) -> np.ndarray:
         is_worded = own < LIKELY and bool(NOTE.match(first) or TITLE.search(first))
         is_sentence = own <= 0 and len(first.split()) > 3
         is_far = rows.gaps[at] >= FAR and rows.counts[at] <= max(1, rows.width / 2)
-        is_unlike = is_alone or verdict.scores.max() < LIKELY
+        is_remark = own <= -LIKELY and rows.counts[at] <= rows.width / 2  # such as `Printed,2024-01-31`
+        is_unlike = is_alone or is_remark or verdict.scores.max() < LIKELY
         if not (is_worded or is_far or is_unlike or is_sentence) or (own >= LIKELY and not is_far):
             break
         is_split = rows.widths is not None and rows.widths[at] != rows.widths[header.body]
-        is_apart = rows.gaps[at] and (is_alone or verdict.is_no_data)
+        is_apart = rows.gaps[at] and (is_alone or is_remark or verdict.is_no_data)
         has_values = (verdict.scores[rows.likeness.valued] > 0).any()
         if is_worded and (is_alone or is_split or rows.gaps[at] or not has_values):
             start = at
-        elif has_values and not (is_far or is_split):
+        elif has_values and not (is_far or is_split or is_remark):
             break
         elif (
             is_far or is_apart or (is_sentence and (is_alone or is_split)) or (is_alone and own <= -DECISIVE)
@@ -105,10 +106,12 @@ def _totals(rows: Rows, header: Header, data: np.ndarray) -> np.ndarray:
     searched = list(np.flatnonzero(likeness.used)[:_MOST_SEARCHED])
     searched += [at for at in np.flatnonzero(likeness.used & ~likeness.valued) if at not in searched][:2]
     coded = [pc.dictionary_encode(rows.columns[at]) for at in searched]
-    plain, named, statistic = (
+    plain, named, statistic, short = (
         data & np.any([_matches(x.dictionary, pattern)[x.indices.to_numpy()] for x in coded], axis=0)
-        for pattern in (TOTAL, NAMED_TOTAL, STATISTIC)
+        for pattern in (TOTAL, NAMED_TOTAL, STATISTIC, SHORT_STATISTIC)
     )
+    if (plain | statistic)[places[-5:]].any():
+        statistic |= short
     unnamed = np.zeros_like(data)
     unnamed[places[-1]] = len(places) > 3 and (likeness.always_filled & ~rows.filled[places[-1]]).any()
     suspects = plain | named | unnamed

@@ -1,16 +1,27 @@
 """Finding a table's header: under titles, over notes, on several rows, or nowhere."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.columns.personal import holds_personal
 from tabunite.errors import TabUniteError
 from tabunite.io.grid import HEAD_ROWS, Rows
 from tabunite.io.likeness import DECISIVE, LIKELY, STRONG
-from tabunite.io.wording import ANSWER, TITLE, UNIT_ROW, field_share, is_shaped_like_a_name
+from tabunite.io.wording import (
+    ANSWER,
+    OF_SOMEBODY,
+    TITLE,
+    UNIT_ROW,
+    field_share,
+    is_shaped_like_a_name,
+    may_name_somebody,
+)
+from tabunite.text.numbers import looks_like_number
 
 _MOST_HEADER_ROWS = 4
 _MOST_NOTES = 40
@@ -83,17 +94,27 @@ def _no_header(rows: Rows) -> Header:
 def _is_title(rows: Rows, at: int) -> bool:
     column, first = rows.first_cell(at)
     rest = [cell for cell in rows.written(at)[column + 1 :] if cell.strip()]
-    if rows.judge(at).scores[column] >= LIKELY and not first.startswith("# "):
-        return bool(TITLE.search(first)) and rows.judge(at).scores[column] >= DECISIVE
+    own = rows.judge(at).scores[column]
+    # A comma in a sentence has a space after it, and those of the table have none.
+    is_spaced = any(cell.startswith(" ") for cell in rows.written(min(at + 3, len(rows) - 1)))
+    is_sentence = bool(rest) and all(cell.startswith(" ") for cell in rest) and not is_spaced
+    if is_sentence and len(rest) < 3 and holds_personal(pd.Series(rows[at])).any():
+        return True
+    if own >= LIKELY and not first.startswith("# "):
+        return own >= DECISIVE and bool(TITLE.search(first))
     if first.endswith(":") and not all(cell.strip().endswith(":") for cell in rest):
         return True
     if not rest and rows.width > 1:
         return not (rows.width == 2 and column == 1 and not _is_note(rows, at + 1))
-    is_one_sentence = all(cell.startswith(" ") for cell in rest)
-    is_short = len(rest) < max(2, rows.width // 2) or is_one_sentence
-    if not is_short or field_share(first) == 1 or (rest and all(field_share(x) == 1 for x in rest)):
+    is_short = len(rest) < max(2, rows.width // 2) or is_sentence
+    if not is_short or field_share(first) == 1 or (rest and all(field_share(x) >= 0.5 for x in rest)):
         return False
-    return bool(TITLE.search(first)) or (len(first.split()) > 2 and holds_personal(pd.Series([first]))[0])
+    if TITLE.search(first):
+        is_as_wide = bool(rest) and len(rest) + 1 == rows.width and not is_sentence
+        return not is_as_wide or may_name_somebody(rows[at])
+    if not rest and OF_SOMEBODY.search(first):
+        return may_name_somebody([first])
+    return len(first.split()) > 2 and holds_personal(pd.Series([first]))[0]
 
 
 def _is_note(rows: Rows, at: int) -> bool:
@@ -117,6 +138,16 @@ def _are_units(rows: Rows, at: int) -> bool:
     return are_bracketed or bool(UNIT_ROW.match(rows[at][0]))
 
 
+def _explains(rows: Rows, at: int, top: int) -> bool:
+    """Whether a row gives the units or the questions for the names at `top`, and so is no better header."""
+    cells = [cell for cell in rows[at] if cell]
+    is_gloss = looks_like_number(pa.array([f"1 {cell}" for cell in cells])).any() or all(
+        cell.endswith("?") for cell in cells
+    )
+    is_plausible = at == top + 1 and rows.judge(top).is_header and rows.counts[top] == rows.counts[at]
+    return _are_units(rows, at) or (is_gloss and is_plausible and not may_name_somebody(rows[top]))
+
+
 def _past_a_preamble(rows: Rows, top: int) -> int:
     """Lines such as `Account,1234` may be as wide as the table, and a better header comes after them."""
     is_sound = rows.judge(top).is_header and not rows[top][0].startswith("# ")
@@ -127,7 +158,7 @@ def _past_a_preamble(rows: Rows, top: int) -> int:
     for at in range(top + 1, min(top + _MOST_NOTES, len(rows) - 1)):
         stands_out = is_unbroken or rows.gaps[at] or _is_plain(rows, at)
         if stands_out and _is_complete(rows, rows[at], but_first=True) and rows[at] != rows[top]:
-            if _is_note(rows, at) and not _are_units(rows, at) and not _is_title(rows, at):
+            if _is_note(rows, at) and not _explains(rows, at, top) and not _is_title(rows, at):
                 best, is_unbroken = at, True
                 if rows.width > 2 or _is_plain(rows, at):
                     break
@@ -161,16 +192,19 @@ def _with_rows_below(rows: Rows, top: int) -> range:
 
 
 def _with_rows_above(rows: Rows, header: range) -> range:
+    """Labels of groups join the names only where those need them, for a title may look the same."""
     while header.start and len(header) < _MOST_HEADER_ROWS and _may_head(rows, above := header.start - 1):
         names, wider = names_in(rows, header), range(above, header.stop)
         labels = [cell for cell in rows[above] if cell]
         adds_names = len({*names_in(rows, wider)} - {""}) > len({*map(str.strip, names)} - {""})
         is_harmless = not any(map(is_shaped_like_a_name, labels))
-        if adds_names and not _is_complete(rows, names, but_first=True):
-            is_part = _reaches_out(rows, above) or (is_harmless and len(labels) > 1)
+        if _is_complete(rows, names, but_first=True):  # then only the corner's name can be missing
+            is_merged = any(rows.lines[above] in each.lines for each in rows.grid.merges)
+            is_group = is_merged or len(header) > 1 or _reaches_out(rows, above) or _is_plain(rows, above)
+            is_part = is_harmless and is_group and not _is_complete(rows, names)
         else:
-            is_part = is_harmless and len(set(labels)) > 1 and _spans_columns(rows, above)
-        if not is_part:
+            is_part = _reaches_out(rows, above) or (is_harmless and len(labels) > 1)
+        if not (adds_names and is_part):
             break
         header = wider
     return header
@@ -189,21 +223,17 @@ def _reaches_out(rows: Rows, at: int) -> bool:
     return bool(rows.filled[at, left + 2 :].any() or not rows.filled[at, left])
 
 
-def _spans_columns(rows: Rows, at: int) -> bool:
-    """Whether each label stands over several columns, or over no other name."""
-    row, lower = ["\n", *rows[at], "\n"], rows[at + 1]
-    return all(
-        not cell or not under or after in ("", cell) or before == cell
-        for before, cell, after, under in zip(row, row[1:], row[2:], lower, strict=False)
-    )
-
-
 def _over_notes(rows: Rows, header: range) -> Header:
     """Notes under a header hold words where the data has numbers, or go on doing so in its first column."""
     body, twin = header.stop, rows[header[-1]]
     while body < min(header.stop + _MOST_NOTES, len(rows) - 1) and rows[body] != twin:
         goes_on = body > header.stop and rows.likeness.valued[0] and rows.judge(body).scores[0] <= -DECISIVE
-        if not (goes_on or _is_note(rows, body)):
+        is_numbering = len(twin) > 2 and all(
+            cell.strip("()") == str(at) for at, cell in enumerate(rows[body], 1)
+        )
+        is_numbering = is_numbering and not rows.likeness.valued.all()
+        is_ruled = all(re.fullmatch(r"[-=_]*", cell) for cell in rows[body]) and rows.width > 1
+        if not (goes_on or is_numbering or is_ruled or _is_note(rows, body)):
             break
         body += 1
     return Header(header, body)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabunite.columns.personal import holds_personal
-from tabunite.io.wording import field_share
+from tabunite.io.wording import field_share, is_shaped_like_a_name
 from tabunite.text.dates import looks_like_date
 from tabunite.text.formats import is_missing_word
 from tabunite.text.numbers import looks_like_number
@@ -60,7 +60,7 @@ class Verdict:
 
     @property
     def is_header(self) -> bool:
-        return not self.is_data and self.total <= (-LIKELY if self.scores.max() >= LIKELY else 0)
+        return not self.is_data and self.total <= -np.clip(self.scores.max(), 0, LIKELY)
 
     @property
     def is_no_data(self) -> bool:
@@ -109,6 +109,8 @@ class Likeness:
             total -= max(scores[agreeing].sum() - STRONG, 0)
         if (scores[agreeing] >= LIKELY).sum() > 1 and not any(field_share(cell) >= 0.5 for cell in row):
             total = max(total, -HINT)  # it may as well be a row with stray words
+        if not agreeing.any() and (scores[self.valued] <= -DECISIVE).any():
+            total = min(total, 0)  # a column may be named after one of its labels
         return Verdict(scores, float(total))
 
     def _among_values(self, cell: str, shape: str, at: int, others: np.ndarray, twins: np.ndarray) -> float:
@@ -142,9 +144,10 @@ class Likeness:
         everywhere = Counter(column[others])
         unseen = sum(everywhere[each] == 1 for each in counts) / body.sum()  # the chance of a new label
         if unseen < 0.1:
-            return -STRONG if not alike else -HINT if unseen else -LIKELY
+            return -HINT if alike else -STRONG
         if alike >= 0.15:
             fits = min(map(len, counts)) - 2 <= len(cell) <= max(map(len, counts)) + 2
+            fits = fits or is_shaped_like_a_name(cell)
             return STRONG * fits if not re.fullmatch(r"~?[Aax]+", shape) else HINT * fits
         is_varied = len(set(self._shapes[body, at])) > body.sum() / 4
         return 0 if alike else -HINT if is_varied else -LIKELY

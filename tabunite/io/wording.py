@@ -1,8 +1,12 @@
 """The words that headers, titles, notes and totals are made of. Each is evidence, and none is proof."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
-from tabunite.columns.personal import header_words
+import pandas as pd
+
+from tabunite.columns.personal import header_words, holds_personal
 
 _FIELDS = """
 account address age agent amount answer approver area assignee author average balance birth birthday brand
@@ -24,6 +28,8 @@ apellido apellidos cidade ciudad correo diagnostico edad estado fecha idade nomb
 citta cognome data eta indirizzo naam plaats woonplaats imie nazwisko miasto namn navn ad soyad
 адрес возраст город дата диагноз должность имя название отдел пол почта сумма телефон фамилия фио
 姓名 名字 名称 性别 年龄 地址 电话 邮箱 城市 部门 诊断 日期 金额 编号 单位 氏名 名前 住所 性別 年齢 部署 診断
+员工 患者 客户 用户 状态 状况 类型 类别 备注 职位 职业 地区 省份 结果 担当 社員 顧客 状態 種類 備考 職業 地域
+직원 환자 고객 상태 진단 지역 موظف الموظف حالة الحالة اسم
 이름 성명 주소 성별 나이 부서 الاسم المدينة العنوان שם עיר नाम
 """
 FIELD_WORDS = frozenset(header_words(_FIELDS).split())
@@ -43,7 +49,7 @@ TITLE = re.compile(
 NOTE = re.compile(
     r"(?i)(?:sources?|notes?|footnotes?|n\.?b\.?|key|legend|quelle|anmerkung\w*|hinweis|fuente|fonte|nota"
     r"|источник|примечание|注|来源|资料来源|出典)\s*\d*\s*(?:[:\uff1a]|$)|\*+\s*\w|[†‡©]"
-    r"|[(\[]\w[)\]] \w|\d\) \w|\(?\d+ (?:rows?|records?)\b|end of \w+"
+    r"|[(\[]\w[)\]] \w|\d\) \w|\(?\d+ (?:rows?|records?)\b|```|end of \w+"
 )
 _TOTAL = (
     r"(?:grand |sub[- ]?|sous[- ])?total(?:s|e|es)?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt"
@@ -52,19 +58,35 @@ _TOTAL = (
 # For Arrow, whose `\b` knows ASCII only.
 TOTAL = rf"(?i)^\s*(?:{_TOTAL}):?\s*$"
 NAMED_TOTAL = rf"(?i)^\s*(?:{_TOTAL})[\s:(]|[\s-](?:{_TOTAL}|ergebnis):?\s*$|^\s*(?:all|overall)\s*$"
-STATISTIC = r"(?i)^\s*(?:average|mean|median|count|min|max|minimum|maximum|durchschnitt|mittelwert):?\s*$"
+STATISTIC = r"(?i)^\s*(?:average|mean|median|minimum|maximum|durchschnitt|mittelwert):?\s*$"
+SHORT_STATISTIC = r"(?i)^\s*(?:count|min|max|sd|n):?\s*$"  # which are names and labels too
+OF_SOMEBODY = re.compile(rf"\b(?:{_ABOUT}) [^\Wa-z\d]\w+ [^\Wa-z\d]\w|[A-Z]\w+ [A-Z]\w+['\u2019]s ")
 UNIT_ROW = re.compile(r"(?i)(?:units?|notes?|einheit|unité|unidad|单位)\b|[(\[].*[)\]]$")
 # What a survey's export puts under a question that has one answer.
 ANSWER = re.compile(r"(?i)(?:open-ended )?response|unnamed: \d+_level_\d+")
 
 
+def _is_field_word(word: str) -> bool:
+    if "\u4e00" <= word[0] <= "\u9fff":  # words are written without spaces
+        return word[:2] in FIELD_WORDS or word[-2:] in FIELD_WORDS
+    return word in FIELD_WORDS or (len(word) > 4 and word.removesuffix("s") in FIELD_WORDS)
+
+
 def field_share(text: str) -> float:
     """The share of a text's words that are common in headers."""
     words = [word for word in header_words(text).split() if word not in _FILLERS]
-    return sum(word in FIELD_WORDS for word in words) / len(words) if words and "@" not in text else 0.0
+    return sum(map(_is_field_word, words)) / len(words) if words and "@" not in text else 0.0
 
 
 def is_shaped_like_a_name(text: str) -> bool:
     words = text.split()
     are_capitalised = all(word[0].isupper() and not re.search(r"\d", word) for word in words)
     return 2 <= len(words) <= 4 and are_capitalised and not field_share(text)
+
+
+def may_name_somebody(cells: Sequence[str]) -> bool:
+    """Wider than `holds_personal`, for a title is better left out than kept."""
+    pairs = (" ".join(pair) for cell in cells for pair in pairwise(cell.split()))
+    return any(map(is_shaped_like_a_name, pairs)) or bool(
+        holds_personal(pd.Series(cells, dtype=object)).any()
+    )

@@ -94,6 +94,13 @@ FIGURES = "ward,count,count,count,count"
         ("amount", ["Zed Quux", "Gewicht"], [], "Gewicht", "line 1"),
         ("ward", ["Zed Quux", "department"], [], "department", "line 1"),
         (WIDE, ["Patient,Zed Quux,,", ",count,amount,day"], [], "column_1,count,amount,day", "line 1"),
+        ("count,amount", ["Zeit,Masse", "s,kg"], [], "Zeit,Masse", "line 2"),
+        ("count,amount", ["Results for Q1,Results for Q2"], [], "Results for Q1,Results for Q2", ""),
+        ("name,mail", ["Zed Quux, zq@corp.test", "wer,wo"], [], "wer,wo", "line 1"),
+        ("amount", ["Weights of Zed Quux"], [], "column_1", "line 1"),
+        (WIDE, [WIDE, "1,2,3,4", ",-,-,"], [], WIDE, "line 2-3"),
+        (WIDE, [WIDE], ["", "Rows,40", "Printed,2024-01-01"], WIDE, "line 43-44"),
+        (WIDE, ["Place,,Sums,", WIDE], [], WIDE, "line 1"),
         (WIDE, [",,Zed Quux,", WIDE], [], WIDE, "line 1"),
         (WIDE, ["Zed Quux,,Ward Seven,", WIDE], [], WIDE, "line 1"),
         (WIDE, ["Name:,Zed Quux,Born:,1970-01-01", WIDE], [], WIDE, "line 1"),
@@ -145,7 +152,7 @@ FIGURES = "ward,count,count,count,count"
         ),
         (
             FIGURES,
-            [",Stay,,Cost,", "Ward,Low,High,Net,Gross"],
+            ["Ward,Stay,,Cost,", ",Low,High,Net,Gross"],
             [],
             "Ward,Stay Low,Stay High,Cost Net,Cost Gross",
             "line 1-2",
@@ -218,6 +225,7 @@ def test_subtotals_and_headings_are_left_out(tmp_path, label):
         "Total,17,3.50,2024-01-01",
         "Total knee replacement,17,3.50,2024-01-01",
         "north,,,",
+        "Max,17,3.50,2024-01-01",
         "west,pending,3.50,2024-01-01",
     ],
 )
@@ -277,3 +285,13 @@ def test_an_output_and_a_holdout_are_read_beside_a_real_file_with_given_lines(tm
     write_table(real := read_table(path, config=given), tmp_path / "out.csv")
     for other in (path, tmp_path / "out.csv"):
         assert read_companion(other, Layout.of(real), given).equals(real)
+
+
+def test_a_first_person_with_a_rare_label_is_not_taken_for_names(tmp_path):
+    rng = random.Random(0)
+    lines = [
+        f"{word(rng)}{word(rng)}".title() + "," + (rng.choice(["flu", "cold"]) if at else "lupus")
+        for at in range(ROWS)
+    ]
+    with pytest.raises(TabUniteError, match="--header none"):
+        read(tmp_path, lines)

@@ -55,12 +55,15 @@ def test_durations_and_days_that_lost_their_format(book, tmp_path, epoch):
     book.epoch = getattr(openpyxl.utils.datetime, epoch)
     sheet, day = book.active, date(2024, 1, 31)
     sheet["C1"], sheet["D1"] = "took", "day"
+    sheet["E1"], sheet["F1"] = "Start date", "Cost per day"
     for line in range(2, 22):
         sheet.cell(line, 3, timedelta(hours=line * 13, minutes=30)).number_format = "[h]:mm"
         sheet.cell(line, 4, day if line % 5 else openpyxl.utils.datetime.to_excel(day, book.epoch))
+        sheet[f"E{line}"] = sheet[f"F{line}"] = int(openpyxl.utils.datetime.to_excel(day, book.epoch))
     cells = opened(book, tmp_path).cells
+    assert cells["Cost per day"][0].as_py().isdigit()
     assert cells["took"].to_pylist() == [f"{line * 13}:30:00" for line in range(2, 22)]
-    assert set(cells["day"].to_pylist()) == {"2024-01-31"}
+    assert {*cells["day"].to_pylist(), *cells["Start date"].to_pylist()} == {"2024-01-31"}
 
 
 def test_merged_cells_hold_for_all_that_they_cover(tmp_path):
