@@ -100,9 +100,9 @@ def evaluate(
         config, target=target, kinds=kinds, target_scale=target_scale, seed=seed, thresholds=thresholds
     )
     margins, seed = resolve_thresholds(config.thresholds), config.seed or 0
+    if get_policy(config.policy).is_safe and isinstance(train, pd.DataFrame) and not train.empty:
+        check_names(train, config)  # the report shows them
     tables = align(train, synthetic, holdout, config)
-    if get_policy(config.policy).is_safe:
-        check_names(train, config)
     scores = score_tables(tables, seed=seed)
     yardsticks = _yardsticks(tables, seed)
     notes = list(scores.notes)

@@ -120,7 +120,7 @@ def encoded(trial: Trial) -> Step:
         settings={
             "policy": trial.policy,
             "kinds": dataset.kinds,
-            **dataset.settings_for("person", "rules", "drop", "public"),
+            **dataset.settings_for("person", "rules", "drop", "public", "public_names"),
         },
         plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
         about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},

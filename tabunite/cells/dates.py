@@ -139,7 +139,7 @@ def _spellings_of(
         is_open = day_first and month_first and day_first[1] != month_first[1] and "." not in shape[:3]
         if is_open and candidate.day_first is None:
             raise TabUniteError(
-                f"dates such as {bodies.filter(chosen)[0]} could be day first or month first; "
+                "some of its dates could be day first or month first; "
                 "say which with --day-first or --month-first"
             )
         orders = [candidate.day_first is not False]

@@ -88,4 +88,5 @@ class Rows:
         ends = np.r_[: most // 2, len(self) - most // 10 : len(self)]
         places = np.union1d(body, ends.clip(0, len(self) - 1))
         cells = [pc.utf8_trim_whitespace(each.take(places)).to_pylist() for each in self.columns]
-        return Likeness(np.array(cells, object).T, places, np.isin(places, body))
+        strays = MOST_STRAY_CELLS if self.widths is None else 0
+        return Likeness(np.array(cells, object).T, places, np.isin(places, body), strays)

@@ -70,17 +70,18 @@ class Verdict:
 
 
 class Likeness:
-    """`cells` are trimmed texts, a row for each of a table's `places`. Some `are_body`: surely data."""
+    """`cells` are trimmed texts, a row for each of a table's `places`. Some `are_body`: surely data.
 
-    def __init__(self, cells: np.ndarray, places: np.ndarray, are_body: np.ndarray) -> None:
+    A column with no more than `strays` filled cells among those is not counted as used.
+    """
+
+    def __init__(self, cells: np.ndarray, places: np.ndarray, are_body: np.ndarray, strays: int = 0) -> None:
         self._cells, self._places, self._are_body = cells, places, are_body
         self._shapes = shapes_of(cells)
         are_values = _are_values(self._shapes)
         filled = (self._shapes[are_body] != _MISSING).sum(axis=0)
         self.valued = are_values[are_body].sum(axis=0) > 0.6 * filled  # the columns of numbers or dates
-        self.used = (cells[are_body] != "").sum(axis=0) > min(
-            2, are_body.sum() // 10
-        )  # by more than jottings
+        self.used = (cells[are_body] != "").sum(axis=0) > min(strays, are_body.sum() // 10)
         self.always_filled = (cells[are_body] != "").mean(axis=0) > 0.95
         self._has_values = are_values[:, self.valued].any(axis=1)
         self._verdicts: dict[int, Verdict] = {}
