@@ -51,7 +51,10 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
 
 def _blocks(path: Path) -> Iterator[bytes]:
     with pa.input_stream(path) as stream:  # unpacks by the file's extension
-        yield from iter(lambda: stream.read(MAX_LINE_BYTES), b"")
+        try:
+            yield from iter(lambda: stream.read(MAX_LINE_BYTES), b"")
+        except OSError as error:
+            raise TabUniteError(f"{path} cannot be read to its end: {error}") from error
 
 
 def _measure(path: Path) -> None:

@@ -1,9 +1,10 @@
 """Excel workbooks. Their libraries are imported only when one is read or written."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from tabunite.io.layout import Layout, left_out
 from tabunite.io.limits import check_padding, check_sheet_rows, check_unpacked
 from tabunite.io.workbooks import EXACT_DIGITS, Sheet, load_xls, load_xlsx
 from tabunite.text.formats import TextFormat, spell_column
+
+_CLOCK = re.compile(r"(\d{1,8}):(\d\d):(\d\d(?:\.\d+)?)")
 
 
 def source(path: Path, encoding: str | None) -> dict[str, Callable[[], Grid]]:
@@ -76,6 +79,7 @@ class _TimelessZip(ZipFile):
 def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.styles.numbers import is_timedelta_format
     from openpyxl.writer.excel import ExcelWriter
 
     batches: list[pd.DataFrame] = []
@@ -87,6 +91,12 @@ def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Pat
     sheet = book.create_sheet(layout.sheet)
 
     def cell(value: Any, number_format: str | None = None) -> Any:
+        if (
+            isinstance(value, str)
+            and is_timedelta_format(number_format)
+            and (clock := _CLOCK.fullmatch(value))
+        ):
+            value = timedelta(hours=int(clock[1]), minutes=int(clock[2]), seconds=float(clock[3]))
         if isinstance(value, str):
             made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
             made.data_type = "s"  # or `=1+1` would become a formula

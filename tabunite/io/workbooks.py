@@ -19,7 +19,7 @@ from tabunite.io.grid import Merge
 from tabunite.io.limits import check_unpacked
 
 EXACT_DIGITS = 15  # Excel keeps no more of a number
-_FREELY_UNPACKED_BYTES = 2**24  # less than for text, as XML is slow to read
+_FREELY_UNPACKED_BYTES = 2**22  # less than for text, as XML is slow to read
 # Built-in formats for dates in East Asia and Thailand, which a workbook names by number alone.
 _REGIONAL_DATES = {*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 77, 81}
 _SERIALS = range(367, 73_051)  # 1901 to 2099

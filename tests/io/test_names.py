@@ -81,8 +81,8 @@ def test_a_sheet_name_a_number_format_and_a_marker_stay_behind(tmp_path):
     book = openpyxl.Workbook()
     book.active.title = "Zed Quux"
     book.active.append(["paid", "owed", "due"])
-    for at in range(120):
-        book.active.append([at / 4, at * 2.5, "ask Quux" if at % 24 == 9 else at])
+    for at, (paid, owed, due) in enumerate(hours([*"abc"], 120).to_numpy().tolist()):
+        book.active.append([paid, owed, "ask Quux" if at % 24 == 9 else due])
         book.active.cell(at + 2, 1).number_format = '0.00" by Quux"'
         book.active.cell(at + 2, 2).number_format = '#,##0.00\\ "€"'
     book.save(tmp_path / "in.xlsx")

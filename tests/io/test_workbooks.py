@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import openpyxl
 import pytest
 
-from tabunite import TabUniteError, read_table
+from tabunite import TabUniteError, read_table, write_table
 from tabunite.io.reading import open_table
 from tabunite.settings import TableSettings
 
@@ -64,6 +64,9 @@ def test_durations_and_days_that_lost_their_format(book, tmp_path, epoch):
     assert cells["Cost per day"][0].as_py().isdigit()
     assert cells["took"].to_pylist() == [f"{line * 13}:30:00" for line in range(2, 22)]
     assert {*cells["day"].to_pylist(), *cells["Start date"].to_pylist()} == {"2024-01-31"}
+    write_table(read_table(tmp_path / "in.xlsx"), tmp_path / "out.xlsx")
+    took = openpyxl.load_workbook(tmp_path / "out.xlsx").active["C2"]
+    assert (took.value, took.number_format) == (timedelta(hours=26, minutes=30), "[h]:mm")
 
 
 def test_merged_cells_hold_for_all_that_they_cover(tmp_path):
