@@ -1,6 +1,7 @@
 """Cutting the table out of a grid, and saying what was left out."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,12 @@ import pyarrow.compute as pc
 from tabunite.errors import TabUniteError
 from tabunite.io.asides import find_asides
 from tabunite.io.base import StoredTable
-from tabunite.io.grid import MOST_STRAY_CELLS, Grid, Rows
+from tabunite.io.grid import HEAD_ROWS, MOST_STRAY_CELLS, Grid, Rows
 from tabunite.io.headers import Header, find_header, names_in
 from tabunite.io.layout import in_runs, left_out
 from tabunite.io.likeness import DECISIVE
 from tabunite.io.limits import check_cell_length, check_size
+from tabunite.io.wording import are_date_serials
 
 _MOST_CHECKED = 20
 
@@ -39,14 +41,14 @@ def crop(grid: Grid, lines: range | None, known: Collection[str], dropped: Colle
             notes.append(left_out(rows.lines[data & rows.filled[:, at]], "stray cell(s) beside the table"))
     names = {at: written[at].strip() or f"column_{count + 1}" for count, at in enumerate(used)}
     _check_formulas(rows, data, {at: name for at, name in names.items() if name not in dropped})
+    cells = pa.table([_cells_of(rows, at, data) for at in used], list(names.values()))
     layout = replace(
         grid.layout,
         has_header=bool(header.rows),
         headers={name: written[at] for at, name in names.items() if name != written[at]},
         cell_formats={names[at]: each for at, each in grid.number_formats.items() if at in names},
-        notes=(*grid.layout.notes, *notes),
+        notes=(*grid.layout.notes, *notes, *_serials(cells[:HEAD_ROWS])),
     )
-    cells = pa.table([_cells_of(rows, at, data) for at in used], list(names.values()))
     return StoredTable(grid.path, cells, layout.harmless(), grid.types)
 
 
@@ -88,6 +90,15 @@ def _describe(rows: Rows, header: Header, data: np.ndarray, asides: dict[str, np
             f"there is no header, so the columns are numbered; if line {line} is one, say --header {line}"
         )
     return notes
+
+
+def _serials(head: pa.Table) -> Iterator[str]:
+    """In text they stay numbers, so that the output is spelled like the input."""
+    for at, (name, cells) in enumerate(zip(head.column_names, head.columns, strict=True)):
+        filled = [cell for cell in cells.to_pylist() if cell] if are_date_serials([name], ()) else []
+        are_numbers = filled and all(re.fullmatch(r"\d{5}(?:[.,]\d+)?", cell) for cell in filled)
+        if are_numbers and are_date_serials([name], (int(cell[:5]) for cell in filled)):
+            yield f"column {at + 1} seems to hold a spreadsheet's date serials, which are learned as numbers"
 
 
 def _check_widths(rows: Rows, header: Header, data: np.ndarray) -> list[str]:

@@ -1,7 +1,7 @@
 """The words that headers, titles, notes and totals are made of. Each is evidence, and none is proof."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import pandas as pd
@@ -62,6 +62,11 @@ STATISTIC = r"(?i)^\s*(?:average|mean|median|minimum|maximum|durchschnitt|mittel
 SHORT_STATISTIC = r"(?i)^\s*(?:count|min|max|sd|n):?\s*$"  # which are names and labels too
 OF_SOMEBODY = re.compile(rf"\b(?:{_ABOUT}) [^\Wa-z\d]\w+ [^\Wa-z\d]\w|[A-Z]\w+ [A-Z]\w+['\u2019]s ")
 UNIT_ROW = re.compile(r"(?i)(?:units?|notes?|einheit|unité|unidad|单位)\b|[(\[].*[)\]]$")
+_LIKELY_SERIALS = range(7_306, 73_051)  # from 1920
+_DATE_HEADER = re.compile(
+    r"(?:\bdate|datum|\bdob|^day|birthday|timestamp|ed at|ed on|日期|日付)$"
+    r"|^(?:date|fecha|дата)\b"
+)
 # What a survey's export puts under a question that has one answer.
 ANSWER = re.compile(r"(?i)(?:open-ended )?response|unnamed: \d+_level_\d+")
 
@@ -90,3 +95,9 @@ def may_name_somebody(cells: Sequence[str]) -> bool:
     return any(map(is_shaped_like_a_name, pairs)) or bool(
         holds_personal(pd.Series(cells, dtype=object)).any()
     )
+
+
+def are_date_serials(names: Iterable[str], numbers: Iterable[float]) -> bool:
+    """Whether a column's name says that it holds dates, and its numbers can all be a spreadsheet's days."""
+    is_named = any(_DATE_HEADER.search(header_words(name)) for name in names)
+    return is_named and all(int(number) in _LIKELY_SERIALS for number in numbers)

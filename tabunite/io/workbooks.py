@@ -1,6 +1,5 @@
 """The cells of a workbook's sheets, as text. Only cells that hold something take memory."""
 
-import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -13,21 +12,16 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
-from tabunite.columns.personal import header_words
 from tabunite.errors import TabUniteError
 from tabunite.io.grid import Merge
 from tabunite.io.limits import check_unpacked
+from tabunite.io.wording import are_date_serials
 
 EXACT_DIGITS = 15  # Excel keeps no more of a number
 _FREELY_UNPACKED_BYTES = 2**22  # less than for text, as XML is slow to read
 # Built-in formats for dates in East Asia and Thailand, which a workbook names by number alone.
 _REGIONAL_DATES = {*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 77, 81}
 _SERIALS = range(367, 73_051)  # 1901 to 2099
-_LIKELY_SERIALS = range(7_306, 73_051)  # from 1920
-_DATE_HEADER = re.compile(
-    r"(?:\bdate|datum|\bdob|^day|birthday|timestamp|ed at|ed on|日期|日付)$"
-    r"|^(?:date|fecha|дата)\b"
-)
 _ISO_DATE = "yyyy-mm-dd"
 _WRITTEN_BY_A_LIBRARY = 124_519  # the version of Excel's calculator that such libraries claim
 
@@ -51,7 +45,10 @@ class Sheet:
         cells = self.cells[column]
         formats = Counter(form for _, value, form in cells if type(value) in (int, float, datetime))
         usual = formats.most_common(1)[0][0] if formats else "General"
-        if formats.keys() == {"General"} and _are_serials([value for _, value, _ in cells]):
+        if formats.keys() == {"General"} and are_date_serials(
+            [x for _, x, _ in cells[:10] if isinstance(x, str)],
+            (x for _, x, _ in cells if type(x) in (int, float)),
+        ):
             usual = _ISO_DATE
         spell = {form: self._speller(form, usual) for form in formats}
         return [spell[form](x) if type(x) in (int, float) else _plain(x) for _, x, form in cells], usual
@@ -78,12 +75,6 @@ class Sheet:
         if form == "General" and has_day(usual):
             return lambda serial: as_moment(serial) if int(serial) in _SERIALS else _plain(serial)
         return _plain
-
-
-def _are_serials(values: list[Any]) -> bool:
-    """Whether a column's name says that it holds dates, and its numbers all can be."""
-    is_named = any(_DATE_HEADER.search(header_words(x)) for x in values[:10] if isinstance(x, str))
-    return is_named and all(int(x) in _LIKELY_SERIALS for x in values if type(x) in (int, float))
 
 
 def _plain(value: Any) -> str:

@@ -295,3 +295,8 @@ def test_a_first_person_with_a_rare_label_is_not_taken_for_names(tmp_path):
     ]
     with pytest.raises(TabUniteError, match="--header none"):
         read(tmp_path, lines)
+
+
+def test_date_serials_in_text_are_named(tmp_path):
+    notes = read(tmp_path, ["pay,hire_date", *(f"{45000 + at},{45300 - at}" for at in range(ROWS))])[2]
+    assert notes.startswith("column 2 seems to hold a spreadsheet's date serials")
