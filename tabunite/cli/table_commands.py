@@ -57,7 +57,10 @@ def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
     # The model is judged on unsteered rows, as many as it learned from.
     train, holdout = frame[~model.held_out], frame[model.held_out]
     sample = model.sample(len(train), model.options.seed, where=())
-    evaluation = evaluate(train, sample, holdout, kinds=model.schema.kinds, config=model.config)
+    config, person = model.config, model.schema.person
+    if person and len(person.columns) == 1:  # among fewer rows, another column might be taken for the person
+        config = Settings.load(config, person=person.columns[0])
+    evaluation = evaluate(train, sample, holdout, kinds=model.schema.kinds, config=config)
     if model.check and not model.check.passed:
         evaluation = replace(evaluation, checks=[*evaluation.checks, model.check])
     write_report(evaluation, path)

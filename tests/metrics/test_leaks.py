@@ -31,6 +31,8 @@ LEAKS = {
     "ids elsewhere": ("real identifiers", FRESH.assign(ref=REAL.patient_id.str.lower())),
     "another header": ("real personal values", FRESH.drop(columns="name").assign(Name=REAL.name)),
     "an extra column": ("real personal values", FRESH.assign(note=REAL.name)),
+    "inside a text": ("real personal values", FRESH.assign(note="Rang " + REAL.name + ", no answer.")),
+    "with a title": ("real personal values", FRESH.assign(name="Dr " + REAL.name)),
     "a column of labels": ("real personal values", FRESH.assign(diagnosis=REAL.name)),
     "capitals": ("real personal values", FRESH.assign(name=REAL.name.str.upper().str.replace(" ", "  "))),
     "surname first": (

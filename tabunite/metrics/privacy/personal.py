@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import poisson
 
+from tabunite.columns.kinds import Kind
 from tabunite.columns.personal import holds_personal
-from tabunite.metrics.privacy.spelling import chance_matches, counter_start, keys_of
+from tabunite.metrics.privacy.spelling import chance_matches, counter_start, keys_of, phrases
 from tabunite.metrics.results import Gated, NotScorableError, Scores, share_noise
 from tabunite.metrics.tables import AlignedColumn, Rows, Tables
 from tabunite.privacy.policy import SAFE
@@ -32,6 +33,13 @@ class _Spelled:
     column: AlignedColumn
     labels: np.ndarray
     keys: np.ndarray
+    inside: pd.Series  # by label: the numbers of the values that stand among its words
+
+    def opened(self, wanted: np.ndarray) -> "_Spelled":
+        """With each text taken for a value inside it that `wanted` marks."""
+        keys, found = self.keys.copy(), self.inside[wanted[self.inside.to_numpy()]]
+        keys[found.index] = found
+        return replace(self, keys=np.where(wanted[self.keys], self.keys, keys))
 
     def of(self, rows: Rows) -> np.ndarray:
         return self.keys[rows[self.column]]
@@ -88,7 +96,7 @@ class _Match:
         if density < _NO_GAPS:
             _, by_chance = self.chance(np.ones(len(self.holders), bool))
             share = min(share, by_chance, key=Gated.excess)
-            unclear *= self.target is self.source and by_chance.excess() > 0
+            unclear *= self.target.column is self.source.column and by_chance.excess() > 0
         elif first >= 100 and first % 10 ** (len(f"{first:.0f}") - 1) <= _COUNTER_SLACK:
             # Any numbering from 1000 meets a counter that starts there, but only a copy meets one from 7341.
             share = share._replace(ideal=share.value)
@@ -146,7 +154,11 @@ def _spell(columns: list[AlignedColumn]) -> tuple[list[_Spelled], pd.Series]:
     numbers, keys = pd.factorize(keys_of(np.concatenate([np.array([""], object), *labels])))
     numbers[np.isin(numbers, np.flatnonzero(pd.Index(keys).isin(keys_of(np.array([*MISSING_WORDS])))))] = 0
     _, *own = np.split(numbers, np.cumsum([1, *map(len, labels)])[:-1])
-    return [_Spelled(*each) for each in zip(columns, labels, own, strict=True)], pd.Series(keys)
+    known = pd.Index(keys)
+    inside = [
+        pd.Series(known.get_indexer(pd.Index(each)).clip(0), each.index) for each in map(phrases, labels)
+    ]
+    return [_Spelled(*each) for each in zip(columns, labels, own, inside, strict=True)], pd.Series(keys)
 
 
 def _holders(source: _Spelled, tables: Tables, count: int) -> np.ndarray:
@@ -168,10 +180,13 @@ def _search(
     if first <= _COUNTER_SLACK and density >= _COUNTER_SHARE:
         return  # plain row numbers recur in any honest table
     is_word = bool(pd.Series(real[:1_000]).str.fullmatch(_ONE_WORD).mean() > 0.8)
-    own = _Match(tables, source, source, holders, _fresh_holders(source, holders, tables))
+    if not is_word and source.column.kind in (Kind.personal, Kind.identifier):
+        columns = [each.opened(holders > 0) for each in columns]
+    itself = next(each for each in columns if each.column is source.column)
+    own = _Match(tables, source, itself, holders, _fresh_holders(source, holders, tables))
     matches = [own]
     for target in columns:
-        if target is not source and len(shared := target.keys[holders[target.keys] > 0]):
+        if target is not itself and len(shared := target.keys[holders[target.keys] > 0]):
             held = holders.copy()
             held[shared[keys[shared].str.fullmatch(_SHORT).to_numpy()]] = 0
             there = held[target.of(tables.train)]  # a manager is an employee too

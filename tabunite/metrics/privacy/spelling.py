@@ -9,6 +9,7 @@ _PARTS = r"\d+|[^\W\d_]+"
 _MOST_PARTS = 8
 _NEARBY = 10  # numbers this close are taken to be drawn as often as each other
 _SAMPLED_VALUES = 20_000
+_SEARCHED_WORDS, _LONGEST_PHRASE, _SHORTEST_KEY = 300_000, 3, 7
 
 
 def keys_of(labels: np.ndarray) -> np.ndarray:
@@ -25,6 +26,20 @@ def keys_of(labels: np.ndarray) -> np.ndarray:
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text.to_numpy(zero_copy_only=False)
+
+
+def phrases(labels: np.ndarray) -> pd.Series:
+    """The keys of the runs of up to three words inside longer texts, indexed by their label's position."""
+    texts = pd.Series(labels).astype(str)
+    texts = texts[texts.str.contains(" ", regex=False)]
+    step = 1 + int(texts.str.count(" ").sum()) // _SEARCHED_WORDS
+    words = texts.iloc[::step].str.split().explode().dropna()
+    runs = [words]
+    for offset in range(1, _LONGEST_PHRASE):
+        runs.append(runs[-1] + " " + words.groupby(level=0).shift(-offset))
+    found = pd.concat(runs).dropna()
+    keys = pd.Series(keys_of(found.to_numpy()), found.index, object)
+    return keys[keys.str.len() >= _SHORTEST_KEY]
 
 
 def chance_matches(real: np.ndarray, made: np.ndarray) -> float:
