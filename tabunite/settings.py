@@ -140,9 +140,7 @@ class TableSettings(Keys):
         for key in ("kinds", "drop", "public", "target", "person"):
             named = getattr(self, key) or ()
             for name in [named] if isinstance(named, str) else named:
-                may_be_a_part = key in ("kinds", "public", "person") and name.startswith(
-                    tuple(f"{each}." for each in found)
-                )
+                may_be_a_part = key != "drop" and name.startswith(tuple(f"{each}." for each in found))
                 if name not in found and not may_be_a_part:
                     raise unknown_name(f"{key} column" if isinstance(named, str) else "column", name, found)
         if self.target in self.drop:

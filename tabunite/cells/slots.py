@@ -65,9 +65,10 @@ def find_notation(words: pa.Array) -> str:
 class SlotFormat:
     number: NumberFormat
     width: int = 0  # of the digits before the point, if they are padded with zeros
+    is_whole: bool = False
 
     def spell(self, numbers: pd.Series) -> pa.Array:
-        text = spell_numbers(numbers, self.number)
+        text = spell_numbers(numbers.round() if self.is_whole else numbers, self.number)
         if not self.width:
             return text
         sign, whole, rest = pc.extract_regex(text, r"^(?P<s>\D?)(?P<w>\d*)(?P<r>.*)$").flatten()
@@ -85,7 +86,8 @@ def read_slot(texts: pa.Array, notation: str) -> tuple[np.ndarray, SlotFormat]:
     parsed = parse_numbers(bare, point)
     number = replace(parsed[1], negative="-{}") if parsed else NumberFormat(point)
     widths = pc.utf8_length(pc.replace_substring_regex(texts, rf"^{_MINUS}|\D.*", ""))
-    return numbers, SlotFormat(number, 0 if bare.equals(texts) else pc.min(widths).as_py())
+    width = 0 if bare.equals(texts) else pc.min(widths).as_py()
+    return numbers, SlotFormat(number, width, is_whole=bool((numbers % 1 == 0).all()))
 
 
 def fill(template: str, texts: Sequence[pa.Array]) -> np.ndarray:

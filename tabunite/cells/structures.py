@@ -96,13 +96,13 @@ class Structures:
     def padded(self, values: Values, columns: Columns, seed: int) -> Values:
         """For training: a part that a cell lacks comes from another row, so the form alone decides."""
         padded = dict(values)
-        draws = np.random.default_rng(seed).random(len(next(iter(values.values())))) if self.by_name else None
         for part, name, has_part in self._parts(values, columns):
             is_own = has_part & (part.optional | ~np.isnan(values[name]))
-            if draws is not None and is_own.any():
-                # The parts of one form get the same donor, and so stay in step.
-                donors = np.flatnonzero(is_own)[(draws * is_own.sum()).astype(int)]
-                padded[name] = np.where(is_own, values[name], values[name][donors])
+            if is_own.any():
+                # Each row gives equally often. The parts of one form get the same donor, and stay in step.
+                donors = np.random.default_rng(seed).permutation(np.flatnonzero(is_own))
+                padded[name] = values[name].copy()
+                padded[name][~is_own] = values[name][np.resize(donors, np.count_nonzero(~is_own))]
         return padded
 
     def _parts(self, values: Values, columns: Columns) -> Iterator[tuple[Part, str, np.ndarray]]:

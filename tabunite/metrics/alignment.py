@@ -8,6 +8,7 @@ import pandas as pd
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, unknown_name
+from tabunite.metrics.parts import in_parts
 from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, is_missing
@@ -30,7 +31,8 @@ def align(
     real = frames["real"]
     settings.check_columns(real.columns)
     frames = {role: _named_like(real, frame) for role, frame in frames.items()}
-    made = frames["synthetic"]
+    frames, settings = in_parts(frames, settings)
+    real, made = frames["real"], frames["synthetic"]
     kinds, people = _kinds_and_people(frames, settings)
     left_out: dict[str, str] = {}
     columns: list[AlignedColumn] = []
