@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.cells.remarks import Remarks
+from tabunite.cells.ticks import Ticks
 from tabunite.columns.base import Column
 from tabunite.columns.identifiers import DOUBT
 from tabunite.columns.kinds import Kind
@@ -49,10 +50,16 @@ def who_counts(schema: Schema) -> str:
 
 def disclosures(schema: Schema) -> list[str]:
     """What the owner of a real table should know before sharing what was made from it."""
+    templates = [
+        each.form_name for each in schema.structures if not (each.literals or isinstance(each, Ticks))
+    ]
     released = [
         repr((schema.structures.owner(name) or column).name)
         for name, column in schema.columns.items()
-        if type(column) is LabelColumn and column.plain_dtype == "object" and column.labels
+        if type(column) is LabelColumn
+        and column.plain_dtype == "object"
+        and column.labels
+        and name not in templates
     ]
     released = list(dict.fromkeys(released))
     lines = [who_counts(schema)] if schema.person else []

@@ -191,6 +191,6 @@ def test_helper_columns_never_collide_with_the_users(look_alike, rng):
     helpers = ["visit (weekday)", "visit (time of day)", "left (after visit)"]
     frame[["a", "b", "c"]] = rng.integers(-900, -100, (900, 3))
     clashing = frame.set_axis(["visit", "left", *helpers], axis=1)
-    for where in (None, "visit=2021-03-03"):
+    for where in (None, "visit=2021-03-01..2021-03-05"):
         made = look_alike(clashing, 50, where=where)
         assert made.set_axis(frame.columns, axis=1).equals(look_alike(frame, 50, where=where))
