@@ -154,8 +154,11 @@ def inspect(arguments: Namespace) -> None:
     print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns; {summary['person']}\n")
     Console(width=None if sys.stdout.isatty() else 240).print(listing)
     print("\nrules that hold in every row:" if summary["rules"] else "\nno rules found")
-    for rule in summary["rules"]:
+    main = [rule for rule in summary["rules"] if rule["main"]]
+    for rule in main:
         print(f"  {rule['rule']}" + (" (declared)" if rule["declared"] else ""))
+    if others := len(summary["rules"]) - len(main):
+        print(f"  and {others:,} lesser one(s), which --json lists")
     _say(*summary["warnings"])
 
 

@@ -57,7 +57,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _add_fitting(parser: argparse.ArgumentParser) -> None:
     group = add_columns(parser)
-    forms = "'start <= end', 'total = a + b', 'total = a * b', 'city -> state' or 'size & box'"
+    forms = "'start <= end', 'total = a * (1 - b)', 'city -> state', 'if age < 18 then wage = 0' and more"
     group.add_argument(
         "--rule", dest="rules", action="append", metavar="RULE", help=f"holds in every row: {forms}"
     )

@@ -48,6 +48,10 @@ class Column(ABC):
         """Which values stand for any of the rare ones, and so are bound by no list of real ones."""
         return np.zeros(len(values), bool)
 
+    def without_codes(self, values: np.ndarray) -> np.ndarray:
+        """With the special codes emptied, which are no amounts to add up or to compare."""
+        return values
+
     @abstractmethod
     def as_shown(self, values: np.ndarray) -> np.ndarray:
         """Real values as a model that knew them by heart would emit them."""

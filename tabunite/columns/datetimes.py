@@ -12,6 +12,7 @@ from tabunite.privacy.statistics import Statistics
 
 DAY = 86_400
 CALENDAR_PARTS = ("weekday", "month", "hour", "day", "year")
+_LAST_MICROSECOND = 253_402_300_799_999_999
 _FEW_VALUES = 128  # so few that a model learns each one by itself
 _CHI_SQUARE_6_AT_1E4 = 27.9
 _YEARS_FOR_A_PATTERN = 2
@@ -110,6 +111,7 @@ class DatetimeColumn(NumberColumn):
         micros = seconds.astype(np.int64) * 10**6 + np.rint(
             np.round(fraction, self.precision.decimals or 6) * 1e6
         ).astype(np.int64)
+        micros = np.minimum(micros, _LAST_MICROSECOND)  # which a float rounds up into the year 10000
         moments = pd.Series(micros.view("m8[us]" if self.is_duration else "M8[us]")).mask(np.isnan(values))
         return self.original.localize(moments, self.wall_clock)
 
@@ -120,7 +122,13 @@ class DatetimeColumn(NumberColumn):
             allowed &= ~_is_within(values // DAY, self.closed)
         if self.closed_yearly:
             allowed &= ~_is_within(_day_of_leap_year(values), self.closed_yearly)
-        return allowed
+        return allowed | np.isin(values, self.codes)
+
+    def local(self, values: np.ndarray) -> np.ndarray:
+        """As the clock on the wall shows them, since days and birthdays are local."""
+        if self.original.zone is None or self.wall_clock or self.is_duration:
+            return values
+        return replace(self, wall_clock=True).encode(self.decode(values))
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         if self.month_edge is not None:

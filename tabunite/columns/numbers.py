@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
+from tabunite.columns.kinds import Kind
 from tabunite.conditions import Between, Condition
 from tabunite.precision import Precision
 from tabunite.privacy.statistics import Statistics
@@ -21,6 +22,7 @@ class NumberColumn(Column):
     whole_dtype: str = ""
     origin: int = 0  # subtracted from whole numbers past 2^53, which a float cannot hold
     exact: list[int] = field(default_factory=list)  # common ones that are still too far from the origin
+    codes: list[float] = field(default_factory=list)  # special ones outside the range: -9, 99999
 
     @classmethod
     def fit(cls, plain: pd.Series, statistics: Statistics, **common: Any) -> Self | None:
@@ -62,11 +64,17 @@ class NumberColumn(Column):
 
     def allows(self, values: np.ndarray) -> np.ndarray:
         return ~((values < self.low) | (values > self.high)) | np.isin(
-            values, np.multiply(self.infinities, np.inf)
+            values, [*np.multiply(self.infinities, np.inf), *self.codes]
         )
 
+    def without_codes(self, values: np.ndarray) -> np.ndarray:
+        # Zero may stand apart like a code, and is still an amount.
+        codes = [each for each in self.codes if each or self.kind == Kind.datetime]
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
     def as_shown(self, values: np.ndarray) -> np.ndarray:
-        return np.where(np.isinf(values) & self.allows(values), values, self.snap(values))
+        is_special = (np.isinf(values) & self.allows(values)) | np.isin(values, self.codes)
+        return np.where(is_special, values, self.snap(values))
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         return np.clip(self.precision.snap(values), self.low, self.high)

@@ -48,12 +48,12 @@ class Statistics:
 
     def fact(self, fact: T, rows: np.ndarray) -> T | None:
         """Something that each of the marked rows bears out, such as a format, if enough people do."""
-        return fact if self._people_in(rows) >= self.least else None
+        return fact if self.people_in(rows) >= self.least else None
 
     def counts(self, column: Any, times: int = 1) -> pd.Series:
         """The rows that hold each value, in rising order of the values that `times` enough people share."""
         codes, values = pd.factorize(column, sort=True)
-        is_shared = self._holders(codes, len(values)) >= times * self.least
+        is_shared = self.holders(codes, len(values)) >= times * self.least
         return pd.Series(np.bincount(codes + 1, minlength=len(values) + 1)[1:], values)[is_shared]
 
     def combinations(self, columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +63,7 @@ class Statistics:
         codes, values = pd.factorize(hashes)
         first = np.zeros(len(values) + 1, np.intp)
         first[codes] = np.arange(len(codes))
-        shared = np.flatnonzero(self._holders(codes, len(values)) >= self.least)
+        shared = np.flatnonzero(self.holders(codes, len(values)) >= self.least)
         shared = shared[np.lexsort(cells[first[shared]].T[::-1])]
         return cells[first[shared]], np.bincount(codes + 1)[1:][shared]
 
@@ -76,7 +76,7 @@ class Statistics:
         if low >= high:
             return (
                 (float(low), float(high))
-                if self._people_in(column == low) >= self.least and low == high
+                if self.people_in(column == low) >= self.least and low == high
                 else None
             )
         ends = (
@@ -92,7 +92,7 @@ class Statistics:
             return Precision()
         counted = (column >= lows[self.least - 1]) & (column <= highs[self.least - 1])
         rare = counted & ~self.is_shared(column)
-        return Precision.of(column[counted & ~rare if self._people_in(rare) < self.least else counted])
+        return Precision.of(column[counted & ~rare if self.people_in(rare) < self.least else counted])
 
     def quantile_knots(self, column: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The quantile function near these levels, as the levels and values of a broken line.
@@ -144,7 +144,7 @@ class Statistics:
 
     def _end(self, column: np.ndarray, reached: float, further_in: float, sign: int) -> float:
         """The last value that enough people reach if they share it, or else a round number just inside."""
-        if self._people_in(column == reached) >= self.least:
+        if self.people_in(column == reached) >= self.least:
             return float(reached)
         neighbour = sign * float(
             (sign * column)[np.isfinite(column) & (sign * column < sign * reached)].max()
@@ -155,7 +155,7 @@ class Statistics:
             if 0 < sign * (reached - end) < width and not (column == end).any():
                 return end
         # Every number here is somebody's, so none of them stands out.
-        return neighbour if self._people_in(column == neighbour) >= self.least else float(reached)
+        return neighbour if self.people_in(column == neighbour) >= self.least else float(reached)
 
     def _pools(self, order: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Stretches of ranks near these levels, one a row, that do not overlap and hold enough people."""
@@ -170,15 +170,16 @@ class Statistics:
                 return pools[people >= self.least]
             width = min(width * 3 // 2 + 1, rows)
 
-    def _people_in(self, rows: np.ndarray) -> int:
+    def people_in(self, rows: np.ndarray) -> int:
+        """Like `holders` and `is_shared`, this serves a search, and is never stored."""
         return int(np.count_nonzero(rows)) if self.people is None else len(pd.unique(self.people[rows]))
 
     def is_shared(self, column: np.ndarray) -> np.ndarray:
         """For each row, whether enough people hold its value. It is for choosing rows, and never stored."""
         codes, values = pd.factorize(column)
-        return np.append(self._holders(codes, len(values)) >= self.least, False)[codes]
+        return np.append(self.holders(codes, len(values)) >= self.least, False)[codes]
 
-    def _holders(self, codes: np.ndarray, size: int) -> np.ndarray:
+    def holders(self, codes: np.ndarray, size: int) -> np.ndarray:
         """How many people hold each code. An empty cell has the code -1."""
         shifted = codes.astype(np.int64) + 1
         if self.people is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from tabunite.columns.base import Column, Values
 from tabunite.columns.numbers import NumberColumn
 from tabunite.conditions import Between, Condition, OneOf, Where
+from tabunite.rowhash import hash_rows
 
 Columns = Mapping[str, Column]
 
@@ -21,12 +22,15 @@ def meets(values: np.ndarray, condition: Condition) -> np.ndarray:
 
 
 def ends(condition: Condition | None, column: NumberColumn) -> tuple[float, float]:
+    low, high = min([column.low, *column.codes]), max([column.high, *column.codes])
     if isinstance(condition, Between):
-        return max(condition.low, column.low), min(condition.high, column.high)
+        return max(condition.low, low), min(condition.high, high)
     if condition is None:
-        return column.low, column.high
+        return low, high
     numbers = (
-        [-np.inf, np.inf] if None in condition.values else [float(each or 0) for each in condition.values]
+        [-np.inf, np.inf]
+        if condition.values & {None, *column.codes}
+        else [float(each or 0) for each in condition.values]
     )
     return min(numbers), max(numbers)
 
@@ -61,11 +65,34 @@ class Rule(ABC):
     def derives(self) -> bool:
         return True
 
+    @property
+    def writes(self) -> list[str]:
+        """The columns that `apply` may change."""
+        return self.names[-1:] if self.derives else []
+
+    @property
+    def ties_values(self) -> bool:
+        """Whether it says enough of how its columns' values go together for a search to pass them by."""
+        return True
+
+    @property
+    def pieces(self) -> list["Rule"]:
+        """Rules that together say the same, and can each be mended by changing one cell."""
+        return [self]
+
+    def asks_emptiness(self, name: str) -> bool:
+        """Whether the rule is about this column's cells being empty or filled."""
+        return False
+
+    def options(self, name: str, columns: Columns) -> list[float]:
+        """For imputation: values to try for a guessed cell that breaks the rule."""
+        return []
+
     def apply(self, values: Values, columns: Columns) -> None:  # noqa: B027
         """Compute what follows from the other columns."""
 
     def repair(self, values: Values, columns: Columns, rng: np.random.Generator) -> None:
-        """Mend rows by force, for when too many are broken to redraw them."""
+        """Mend rows by force, for when too many stay broken to redraw them."""
         self.apply(values, columns)
 
     def deduce(self, values: Values, columns: Columns) -> None:  # noqa: B027
@@ -76,6 +103,14 @@ class Rule(ABC):
 
     def present(self, values: Values) -> np.ndarray:
         return ~np.any([np.isnan(values[name]) for name in self.names], axis=0)
+
+    def numbers(self, values: Values, columns: Columns) -> Values:
+        """Its own columns, without their special codes."""
+        return {name: columns[name].without_codes(values[name]) for name in self.names}
+
+    def tested(self, values: Values, columns: Columns) -> np.ndarray:
+        """The rows that the rule says something about."""
+        return self.present(values)
 
 
 def any_row_meets(rows: np.ndarray, names: list[str], where: Where) -> bool:
@@ -97,6 +132,15 @@ def pick_donors(
     first, last = (np.searchsorted(groups[candidates], groups[needy], side) for side in ("left", "right"))
     alone = first == last
     return candidates[rng.integers(np.where(alone, 0, first), np.where(alone, len(candidates), last))]
+
+
+def jitter(cells: np.ndarray) -> np.ndarray:
+    """A number from 0 to 1 for each cell that looks random, and is the same whenever its row is."""
+    rows = (hash_rows(list(cells.T)) >> np.uint64(11)).astype(float)
+    return (
+        np.column_stack([hash_rows([rows, np.full(len(rows), at + 1.0)]) for at in range(cells.shape[1])])
+        / 2**64
+    )
 
 
 def fill_gaps(column: np.ndarray, deduced: np.ndarray) -> None:

@@ -1,7 +1,8 @@
 """The real rows as the search for rules sees them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
 
@@ -11,14 +12,18 @@ import pandas as pd
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
+from tabunite.conditions import Condition
 from tabunite.fakes.column import FakeColumn
 from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
 from tabunite.rules.base import Columns, Rule
+from tabunite.rules.wanted import parse_condition, text_format_of
+from tabunite.text.formats import TextFormat
 
 MOST_COLUMNS = 200  # searched; the pairs grow with the square
 _FALSE_ALARM = 1e-6  # the chance that a table of independent columns yields a rule of one sort
 _SCREENED_ROWS = 2_000
+_SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Evidence:
     columns: Columns
     statistics: Statistics
     public: Collection[str] = ()  # columns whose rare labels are kept
+    text_formats: Mapping[str, TextFormat] = field(default_factory=dict)  # in which declared values are read
 
     @cached_property
     def names(self) -> list[str]:
@@ -40,6 +46,22 @@ class Evidence:
         return [name for name in self.names if isinstance(self.columns[name], NumberColumn)]
 
     @cached_property
+    def gappy(self) -> list[str]:
+        """The columns, of any kind, in which it is searched whether a cell is empty."""
+        return [name for name in self.columns if self._has_gaps(name)][:MOST_COLUMNS]
+
+    @cached_property
+    def ordinary(self) -> Values:
+        """The values without their special codes."""
+        return {name: column.without_codes(self.values[name]) for name, column in self.columns.items()}
+
+    @cached_property
+    def lumpiness(self) -> dict[str, float]:
+        """For each number, the chance that two rows tie."""
+        counts = {name: np.bincount(self.coded[name][0] + 1)[1:] for name in self.numbers}
+        return {name: float(((each / each.sum()) ** 2).sum()) for name, each in counts.items()}
+
+    @cached_property
     def coded(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """For each column, every row's index among the sorted distinct values, and those."""
         return {name: pd.factorize(self.values[name], sort=True) for name in self.names}
@@ -47,22 +69,34 @@ class Evidence:
     @property
     def threshold(self) -> float:
         """A rule is found if independent columns would obey it with a log chance below this."""
-        return log(_FALSE_ALARM / len(self.names) ** 2)
+        return log(_FALSE_ALARM / max(len(self.names), len(self.gappy), 2) ** 2)
 
     def witnesses(self, rows: np.ndarray) -> np.ndarray:
         """One of the marked rows for each person, since a person's other rows are no new evidence."""
         people = self.statistics.people
         if people is None:
             return rows
-        marked = self._shuffled[rows[self._shuffled]]
+        marked = self.shuffled[rows[self.shuffled]]
         chosen = np.full(people.max() + 1, -1)
         chosen[people[marked]] = marked
         return np.bincount(chosen + 1, minlength=len(rows) + 1)[1:] > 0
 
     @cached_property
-    def _shuffled(self) -> np.ndarray:
+    def shuffled(self) -> np.ndarray:
         """The rows in no order: a person's first row is seldom a typical one."""
         return np.random.default_rng(0).permutation(len(next(iter(self.values.values()))))
+
+    @cached_property
+    def sample(self) -> "Evidence":
+        """Some of the rows, to look at first. Nothing is kept from these."""
+        rows = self.shuffled[:_SAMPLED_ROWS]
+        return replace(self, values={name: cells[rows] for name, cells in self.values.items()})
+
+    def probe(self, names: list[str]) -> Values:
+        """A few rows in which each of these columns holds an ordinary number."""
+        cells = [self.sample.ordinary[name] for name in names]
+        rows = np.flatnonzero(~np.isnan(sum(cells)))[:_SCREENED_ROWS]
+        return {name: each[rows] for name, each in zip(names, cells, strict=True)}
 
     def unrepeated(self, names: list[str]) -> np.ndarray:
         """The rows that do not repeat, in these columns, an earlier row of the same person."""
@@ -81,10 +115,31 @@ class Evidence:
             rule.broken(self.values, self.columns)[rows].any()
         )
 
-    def screened(self, names: list[str]) -> np.ndarray:
+    @cached_property
+    def name_pattern(self) -> str:
+        """Column names may hold spaces and operators, so they are matched first, the longest first."""
+        return "|".join(
+            rf"(?<!\w){re.escape(name)}(?!\w)" for name in sorted(self.columns, key=len, reverse=True)
+        )
+
+    def condition(self, name: str, wanted: str) -> Condition:
+        column = self.columns[name]
+        return parse_condition(column, text_format_of(column, self.text_formats), wanted)
+
+    def screened(self, names: list[str], ordinary: bool = False) -> np.ndarray:
         """Some rows to look at first, since nearly every candidate rule fails on these."""
-        stride = max(1, len(self.values[names[0]]) // _SCREENED_ROWS)
-        return np.column_stack([self.values[name][::stride] for name in names])
+        values = self.sample.ordinary if ordinary else self.sample.values
+        return np.column_stack([values[name][:_SCREENED_ROWS] for name in names])
+
+    def _has_gaps(self, name: str) -> bool:
+        column = self.columns[name]
+        if (
+            type(column) is LabelColumn
+            and column.withheld >= self.statistics.least
+            and not column.has_placeholder
+        ):
+            return False  # its rare labels come out as empty cells
+        return column.has_missing and 0 < np.isnan(self.values[name]).sum() < len(self.values[name])
 
     def _varies(self, name: str) -> bool:
         column = self.columns[name]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from math import lgamma
+from math import lgamma, log
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,14 @@ from tabunite.columns.datetimes import CALENDAR_PARTS, DatetimeColumn, calendar_
 from tabunite.conditions import Where
 from tabunite.rules.base import Columns, Rule, any_row_meets, fill_gaps
 from tabunite.rules.book import RuleBook
-from tabunite.rules.edges import edge_between
+from tabunite.rules.chance import slips
+from tabunite.rules.edges import round_edge
 from tabunite.rules.evidence import Evidence
+
+_SCREENED_SLIPS = 10  # each of which differs from the row before it and from the one after
+
+_Candidate = tuple[list[str], str, bool]  # key and result, the part of a date, and whether it may be in bands
+_Found = tuple["Lookup", np.ndarray]  # with the rows that are its slips
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,83 +99,136 @@ def make_lookup(names: list[str], evidence: Evidence, part: str = "") -> Lookup:
 
 
 def find_lookups(evidence: Evidence, book: RuleBook) -> None:
-    for lookup in (*_by_calendar(evidence), *_by_value(evidence)):  # a year is exact, and a band is not
-        if len(lookup.keys) > 1 and not evidence.bars_a_public_label(lookup):
-            book.add(lookup)
+    # A year is exact, and a band is not.
+    for names, part, may_be_bands in (*_by_calendar(evidence), *_by_value(evidence)):
+        if not book.can_derive(Lookup(names=names, keys=[], results=[])):
+            continue
+        found = (may_be_bands and _bands(names, evidence)) or _by_keys(names, part, evidence)
+        if found:
+            lookup, excused = found
+            if len(lookup.keys) > 1 and not evidence.bars_a_public_label(lookup) and book.excuse(excused):
+                book.add(lookup)
 
 
-def _by_value(evidence: Evidence) -> Iterator[Lookup]:
+def _by_value(evidence: Evidence) -> Iterator[_Candidate]:
     """Coarse keys first, so that a state follows from the city and the city from the postcode."""
     coded = evidence.coded
     names = sorted(coded, key=lambda name: (len(coded[name][1]), name in evidence.numbers))
-    screened = evidence.screened(names)
+    screened, sizes = evidence.screened(names), np.array([len(coded[name][1]) for name in names])
     for at, key in enumerate(names):
         by_key = screened[np.argsort(screened[:, at], kind="stable")]
         by_key = by_key[~np.isnan(by_key[:, at])]
         changes = np.abs(np.diff(by_key, axis=0)) > 0
-        possible = [each for each in np.flatnonzero(~changes[~changes[:, at]].any(axis=0)) if each != at]
-        is_number, keys = key in evidence.numbers, evidence.values[key]
-        is_discrete = possible and (
-            not is_number or evidence.statistics.counts(keys).sum() >= 0.98 * np.sum(~np.isnan(keys))
+        conflicts = changes[~changes[:, at]].sum(axis=0)
+        # Two flags that differ in a few rows are not one flag with slips: one implies the other.
+        possible = (conflicts <= np.where(sizes + sizes[at] > 4, _SCREENED_SLIPS, 0)) & (
+            np.arange(len(names)) != at
         )
-        for other in possible:
-            pair, results = [key, names[other]], len(coded[names[other]][1])
-            may_be_bands = is_number and changes[:, other].sum() < results < min(len(coded[key][1]), 50)
-            if may_be_bands and (bands := _bands(pair, evidence)):
-                yield bands
-            elif is_discrete and _follows(coded[key][0], coded[pair[1]][0], evidence):
-                yield make_lookup(pair, evidence)
+        banded = (
+            (changes.sum(axis=0) < sizes + _SCREENED_SLIPS)
+            & (sizes < min(sizes[at], 50))
+            & (key in evidence.numbers)
+        )
+        is_discrete = key not in evidence.numbers or _is_discrete(key, evidence)
+        for other in np.flatnonzero(possible & (banded | is_discrete)):
+            yield [key, names[other]], "", bool(banded[other])
 
 
-def _by_calendar(evidence: Evidence) -> Iterator[Lookup]:
-    coded = evidence.coded
-    few = [name for name in coded if len(coded[name][1]) <= 31]
-    dates = [name for name in coded if isinstance(evidence.columns[name], DatetimeColumn) and few]
+def _is_discrete(name: str, evidence: Evidence) -> bool:
+    codes, distinct = evidence.coded[name]
+    shared = evidence.statistics.holders(codes, len(distinct)) >= evidence.statistics.least
+    return bool(shared[codes[codes >= 0]].mean() >= 0.98)
+
+
+def _by_calendar(evidence: Evidence) -> Iterator[_Candidate]:
+    few = [name for name, (_, distinct) in evidence.coded.items() if len(distinct) <= 31]
+    dates = [name for name in evidence.names if isinstance(evidence.columns[name], DatetimeColumn) and few]
     for key, part in product(dates, CALENDAR_PARTS):
-        codes = pd.factorize(calendar_part(evidence.values[key], part))[0]
-        for name in few:
-            if name != key and _follows(codes, coded[name][0], evidence):
-                yield make_lookup([key, name], evidence, part)
+        screened = evidence.screened([key, *few])
+        parts = calendar_part(screened[:, 0], part)
+        order = np.argsort(parts, kind="stable")
+        conflicts = (np.abs(np.diff(screened[order, 1:], axis=0)) > 0)[np.diff(parts[order]) == 0].sum(axis=0)
+        yield from (
+            ([key, few[at]], part, False)
+            for at in np.flatnonzero(conflicts <= _SCREENED_SLIPS)
+            if few[at] != key
+        )
 
 
-def _follows(keys: np.ndarray, results: np.ndarray, evidence: Evidence) -> bool:
-    """Whether rows with one key all agree, as they would not if people's results fell at random."""
+def _by_keys(names: list[str], part: str, evidence: Evidence) -> _Found | None:
+    """If rows with one key agree, as they would not if people's results fell at random."""
+    if not part and names[0] in evidence.numbers and not _is_discrete(names[0], evidence):
+        return None
+    keys = (
+        pd.factorize(calendar_part(evidence.values[names[0]], part))[0]
+        if part
+        else evidence.coded[names[0]][0]
+    )
+    results = evidence.coded[names[1]][0]
     both = (keys >= 0) & (results >= 0)
-    one_each = np.zeros(keys.max() + 1, int)
-    one_each[keys[both]] = results[both]
-    if not both.any() or (one_each[keys[both]] != results[both]).any():
-        return False
-    witnesses = evidence.witnesses(both)
-    keys, results = keys[witnesses], results[witnesses]
-    shares, sizes = np.bincount(results) / len(results), np.bincount(keys)
+    if not both.any():
+        return None
+    pairs = (
+        pd.Series(keys[both] * (results.max() + 1) + results[both])
+        .value_counts(ascending=True)
+        .index.to_numpy()
+    )
+    commonest = np.zeros(keys.max() + 1, int)
+    commonest[pairs // (results.max() + 1)] = pairs % (results.max() + 1)
+    excused = both & (commonest[keys] != results)
+    witnesses = evidence.witnesses(both & ~excused)
+    shares, sizes = np.bincount(results[witnesses]) / witnesses.sum(), np.bincount(keys[witnesses])
     logs = np.log(shares[shares > 0])
     sizes, groups = np.unique(sizes[sizes > 1], return_counts=True)
     chances = (count * np.logaddexp.reduce(size * logs) for size, count in zip(sizes, groups, strict=True))
-    return bool(sum(chances) < evidence.threshold)
+    if not _is_evident(float(sum(chances)), excused, names[1], evidence):
+        return None
+    return make_lookup(names, evidence, part), excused
 
 
-def _bands(names: list[str], evidence: Evidence) -> Lookup | None:
+def _is_evident(log_chance: float, excused: np.ndarray, result: str, evidence: Evidence) -> bool:
+    codes, distinct = evidence.coded[result]
+    held, lost = (
+        evidence.statistics.holders(each, len(distinct)) for each in (codes, np.where(excused, codes, -1))
+    )
+    # A value that enough people hold is no slip, if the rule would take much of it away.
+    is_lost = ((held >= evidence.statistics.least) & (4 * lost > held)).any()
+    count = evidence.statistics.people_in(excused)
+    is_unlikely = log_chance + count * log(len(codes)) < evidence.threshold
+    return bool(is_unlikely and count <= slips(-log_chance) and not is_lost)
+
+
+def _bands(names: list[str], evidence: Evidence) -> _Found | None:
     keys, results = (evidence.values[name] for name in names)
-    bands = pd.Series(keys).groupby(results).agg(["min", "max"]).dropna().sort_values("min")
+    excused = _strays(keys, results)
+    rows = ~np.isnan(keys + results) & ~excused
+    bands = pd.Series(keys[rows]).groupby(results[rows]).agg(["min", "max"]).sort_values("min")
     ends_and_starts = bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:]
     if len(bands) < 2 or np.greater_equal(*ends_and_starts).any():
         return None
-    counts = pd.Series(results[evidence.witnesses(~np.isnan(keys + results))]).value_counts()
+    counts = pd.Series(results[evidence.witnesses(rows)]).value_counts()
     log_chance = lgamma(len(counts) + 1) + sum(map(lgamma, counts + 1)) - lgamma(counts.sum() + 1)
-    gaps = zip(*ends_and_starts, strict=True)
-    starts = [-1e308, *(edge_between(end, start, names[0], evidence) for end, start in gaps)]
+    if not _is_evident(log_chance, excused, names[1], evidence):
+        return None
+    starts = [-1e308]
+    for end, start in zip(*ends_and_starts, strict=True):
+        edge = round_edge(end, start, names[0], evidence, keys)
+        starts.append(float(np.nextafter(edge, np.inf)) if edge == end else edge)
     shared = [
-        evidence.statistics.fact((start, result), (results == result) & ~np.isnan(keys))
+        evidence.statistics.fact((start, result), (results == result) & rows)
         for start, result in zip(starts, bands.index.tolist(), strict=True)
     ]
     kept = list(filter(None, shared))
-    if (
-        log_chance >= evidence.threshold
-        or not all(shared[1:-1])
-        or len(kept) < 2
-        or min(np.diff(starts)) <= 0
-    ):
+    if not all(shared[1:-1]) or len(kept) < 2 or min(np.diff(starts)) <= 0:
         return None
-    return Lookup(
-        names=names, keys=[start for start, _ in kept], results=[each for _, each in kept], banded=True
-    )
+    starts, labels = map(list, zip(*kept, strict=True))
+    return Lookup(names=names, keys=starts, results=labels, banded=True), excused
+
+
+def _strays(keys: np.ndarray, results: np.ndarray) -> np.ndarray:
+    """The rows whose result differs from those of both their neighbours, in the order of the keys."""
+    rows = np.flatnonzero(~np.isnan(keys + results))
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    differs = np.diff(results[rows], prepend=np.nan, append=np.nan) != 0
+    is_alone = pd.Series(results[rows]).duplicated(keep=False).to_numpy() & differs[:-1] & differs[1:]
+    return np.bincount(rows[is_alone], minlength=len(keys)) > 0

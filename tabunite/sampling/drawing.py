@@ -19,13 +19,12 @@ from tabunite.fakes.values import FakeValues
 from tabunite.models.base import Generator
 from tabunite.rules.base import meets
 from tabunite.sampling.copies import CopyGuard
-from tabunite.sampling.finish import is_valid, render, repair
+from tabunite.sampling.finish import make_valid, render
 from tabunite.sampling.replacements import match_replacements
 from tabunite.sampling.where import UserWhere, resolve, steering
 from tabunite.schema.table import Schema
 
 _BATCH_CELLS = 2_000_000
-_FEWEST_VALID = 0.9  # below this share, redrawing would favour bland rows, so broken ones are mended
 _FEW_COPIES = 0.01
 _SPARES_PER_COPY = 6
 _PATIENCE = 20_000  # rows drawn for each one that is kept
@@ -134,10 +133,7 @@ class RowDrawer:
             values = self.schema.from_modelled(
                 self.generator.sample(asked, int(self.rng.integers(2**31)), steer, self.steps)
             )
-            good = is_valid(self.schema, values)
-            if good.mean() < _FEWEST_VALID and asked >= 16:
-                repair(self.schema, values, self.rng)
-                good = is_valid(self.schema, values)
+            good = make_valid(self.schema, values, self.rng)
             for name, condition in where.items():
                 good &= meets(values[name], condition)
             if guard:

@@ -9,9 +9,24 @@ from tabunite.columns.base import Column, Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.fakes.values import FakeValues
+from tabunite.sampling.mending import mend
 from tabunite.schema.table import Schema
 
 _REPAIR_PASSES = 8
+_FEWEST_ROWS = 16  # among which cells are worth exchanging
+_FEWEST_VALID = 0.9  # below this share, redrawing would favour bland rows, so broken ones are mended by force
+
+
+def make_valid(schema: Schema, values: Values, rng: np.random.Generator) -> np.ndarray:
+    """Mend the rows that break a rule, and say which rows are valid. The others are to be redrawn."""
+    valid = is_valid(schema, values)
+    if len(valid) >= _FEWEST_ROWS and schema.exchanges and not valid.all():
+        mend(schema, values, rng)
+        valid = is_valid(schema, values)
+    if len(valid) >= _FEWEST_ROWS and valid.mean() < _FEWEST_VALID:
+        repair(schema, values, rng)
+        valid = is_valid(schema, values)
+    return valid
 
 
 def is_valid(schema: Schema, values: Values) -> np.ndarray:

@@ -5,10 +5,11 @@ import pandas as pd
 import pyarrow as pa
 
 from tabunite.columns.arrow_types import MISFITS, as_type, family, plain_cells
-from tabunite.columns.base import Values
+from tabunite.columns.base import Column, Values
+from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.models.base import Generator
-from tabunite.rules.formula import Formula
+from tabunite.rules.arithmetic import Arithmetic
 from tabunite.rules.lookup import Lookup
 from tabunite.sampling.finish import restore
 from tabunite.schema.table import Schema
@@ -26,13 +27,16 @@ def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int)
         known = {name: column[rows] for name, column in values.items()}
         guessed = schema.from_modelled(generator.impute(schema.to_modelled(known), seed))
         # What follows from other columns waits until those are filled, to agree with them.
-        followers = [rule.names[-1] for rule in schema.rules if isinstance(rule, Formula | Lookup)]
+        followers = [rule.names[-1] for rule in schema.rules if isinstance(rule, Arithmetic | Lookup)]
         in_rules = {name for rule in schema.rules for name in rule.names}
+        # Of two terms, the coarser is guessed, since the finer can then be solved for.
+        guessable.sort(key=lambda each: _fineness(schema.columns[each]))
         for name in sorted(guessable, key=lambda each: followers.index(each) if each in followers else -1):
             values[name][rows] = np.where(np.isnan(values[name][rows]), guessed[name], values[name][rows])
             if name in in_rules:
                 _deduce(schema, values)
-        for rule in schema.rules:
+        _move_guesses(schema, values, given, followers)
+        for rule in schema.rules * 2:  # twice, since an emptied cell may empty others
             rule.reconcile(values, given, schema.columns)
     filled = frame.copy()
     for at, name in enumerate(map(str, frame.columns)):
@@ -60,6 +64,47 @@ def _joined(schema: Schema, name: str, values: Values) -> pd.Series:
         if schema.structures.owner(part)
     }
     return schema.structures.join(columns)[schema.structures.by_name[name].header]
+
+
+def _fineness(column: Column) -> float:
+    if not isinstance(column, NumberColumn):
+        return 0
+    return (column.high - column.low) / column.precision.step if column.precision.step else np.inf
+
+
+def _move_guesses(schema: Schema, values: Values, given: Values, followers: list[str]) -> None:
+    """A guess that breaks a rule takes the nearest value, or the commonest label, that breaks the fewest."""
+    pieces = [piece for rule in schema.rules for piece in rule.pieces]
+    for name, column in schema.columns.items():
+        rules = [rule for rule in pieces if name in rule.names]
+        options = np.unique([each for rule in rules for each in rule.options(name, schema.columns)])
+        if not len(options) or name in followers or isinstance(column, FakeColumn):
+            continue
+        names = {each for rule in rules for each in rule.names}
+        fewest = np.sum([rule.broken(values, schema.columns) for rule in rules], axis=0)
+        rows = np.flatnonzero(np.isnan(given[name]) & (fewest > 0))
+        if not len(rows):
+            continue
+        trial, costs = {each: values[each][rows] for each in names}, []
+        for option in options:
+            trial[name] = np.full(len(rows), option)
+            costs.append(np.sum([rule.broken(trial, schema.columns) for rule in rules], axis=0))
+        if isinstance(column, NumberColumn):
+            distances = np.abs(options[:, None] - values[name][rows])
+        else:
+            distances = np.outer([-np.sum(given[name] == each) for each in options], np.ones(len(rows)))
+        best = np.lexsort((distances, costs), axis=0)[0]
+        better = np.min(costs, axis=0) < fewest[rows]
+        values[name][rows[better]] = options[best[better]]
+        _follow(schema, values, given, rows[better])
+
+
+def _follow(schema: Schema, values: Values, given: Values, rows: np.ndarray) -> None:
+    """Compute the guessed followers of these rows again."""
+    for rule in (each for each in schema.rules if isinstance(each, Arithmetic | Lookup)):
+        part, result = {name: values[name][rows] for name in rule.names}, rule.names[-1]
+        rule.apply(part, schema.columns)
+        values[result][rows] = np.where(np.isnan(given[result][rows]), part[result], values[result][rows])
 
 
 def _fill(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Series:

@@ -46,7 +46,7 @@ def _rule_line(rule: Rule, evidence: Evidence) -> str:
     except TabUniteError:
         can_be_stated = False
     if can_be_stated:
-        return f"    {_toml(rule.declaration)},  # holds in every real row"
+        return f"    {_toml(rule.declaration)},  # found in the real rows"
     return f"    {_comment(f'found again in each run: {rule.describe()}')}"
 
 

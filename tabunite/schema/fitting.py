@@ -25,9 +25,11 @@ from tabunite.io.names import check_names
 from tabunite.privacy.policy import Policy
 from tabunite.privacy.statistics import Statistics
 from tabunite.rules.book import RuleBook
+from tabunite.rules.codes import make_codes, set_codes_apart
 from tabunite.rules.declared import declare_rule
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.finding import find_rules
+from tabunite.rules.wanted import text_format_of
 from tabunite.schema.splitting import split_table
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
@@ -52,19 +54,26 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
     if person:
         person.require(structures.beside(frame, split.frame), 2 * policy.least_people)
     statistics, columns, values = Statistics(policy, split.people), {}, {}
+    layout = Layout.of(frame)
     for header, examined in split.examined.items():
         if str(header) in settings.drop:
             continue
         is_public = str(header) in settings.public and examined.inference.kind in LABEL_KINDS
         answers = statistics.exact() if is_public else statistics
         column = _fit_column(header, examined, split.frame[header], answers)
+        if isinstance(column, NumberColumn):
+            text_format = text_format_of(column, layout.text_formats)
+            column = set_codes_apart(column, examined.plain, statistics, settings.rules, text_format)
         columns[column.name], values[column.name] = column, column.encode(examined.plain)
     plains = {str(header): examined.plain for header, examined in split.examined.items()}
     for column in fit_people(columns, plains, values, statistics):
         columns[column.name], values[column.name] = column, column.encode(plains[column.name])
-    evidence, book = Evidence(values, columns, statistics, settings.public), RuleBook()
+    evidence, book = Evidence(values, columns, statistics, settings.public, layout.text_formats), RuleBook()
     for text in settings.rules:
         declare_rule(text, evidence, book)
+    for column in columns.values():
+        if isinstance(column, NumberColumn) and column.codes:
+            book.add(make_codes(column))
     if policy.is_safe:
         find_rules(evidence, book)
     for name in book.sources:
@@ -72,7 +81,7 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    layout = _shown_layout(Layout.of(frame).harmless([*columns, *structures.by_name]), evidence, structures)
+    layout = _shown_layout(layout.harmless([*columns, *structures.by_name]), evidence, structures)
     schema = Schema(policy, len(frame), columns, book.in_order(), layout, person, structures)
     return schema.with_distinct_helpers(), evidence
 

@@ -6,7 +6,7 @@ import pandas as pd
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.fakes.column import FakeColumn
-from tabunite.rules.base import pick_donors
+from tabunite.rules.base import number_column, pick_donors
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.lookup import Lookup
 from tabunite.schema.table import Schema
@@ -15,7 +15,13 @@ from tabunite.schema.table import Schema
 def training_table(schema: Schema, evidence: Evidence, seed: int = 0) -> pd.DataFrame:
     rng, values = np.random.default_rng(seed), dict(evidence.values)
     _hide_lone_labels(schema, evidence, values, rng)
-    table = schema.to_modelled(schema.structures.padded(values, schema.columns, seed))
+    values = schema.structures.padded(values, schema.columns, seed)
+    table = schema.to_modelled(values)
+    for coded in schema.codes:
+        # Beside its label, a code is given some other row's number, so that it does not look empty.
+        is_code = np.isin(values[coded], number_column(schema.columns, coded).codes)
+        donors = rng.choice(np.flatnonzero(~is_code & ~np.isnan(values[coded])), is_code.sum())
+        table.loc[is_code, coded] = table[coded].array[donors]
     for name, column in table.items():
         # A helper column is given a value where its own column is empty, so that it never decides emptiness.
         if name not in schema.columns and column.hasnans and column.notna().any():

@@ -14,7 +14,10 @@ from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
+from tabunite.rules.importance import by_importance
 from tabunite.schema.table import Schema
+
+_RANKED_ROWS = 2_000
 
 
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
@@ -23,7 +26,14 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
         {**_entry(schema, column), "empty": int(frame[column.header].isna().sum())}
         for column in schema.columns.values()
     ]
-    rules = [{"rule": rule.describe(), "declared": rule.declared} for rule in schema.rules]
+    ranked = by_importance(
+        schema.rules,
+        schema.values_of(frame.sample(min(len(frame), _RANKED_ROWS), random_state=0)),
+        schema.columns,
+    )
+    rules = [
+        {"rule": rule.describe(), "declared": rule.declared, "main": is_main} for rule, is_main in ranked
+    ]
     return {
         "rows": schema.rows,
         "person": who_counts(schema),

@@ -1,6 +1,7 @@
 """All that is kept about a table besides the model: its columns, rules and spelling."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,21 @@ from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
+from tabunite.conditions import Condition
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.io.layout import Layout
 from tabunite.privacy.policy import Policy, get_policy
+from tabunite.rules.arithmetic import Computed
 from tabunite.rules.base import Rule
+from tabunite.rules.codes import Codes
 from tabunite.rules.combinations import Combinations
 from tabunite.rules.formula import Formula
+from tabunite.rules.if_then import IfThen
 from tabunite.rules.lookup import Lookup
 from tabunite.rules.order import Order
+from tabunite.rules.permutation import Permutation
+from tabunite.rules.together import Together
 from tabunite.schema.person import Person
 
 # What a model file calls each sort of column and rule. A class may be renamed or moved, but its tag stays.
@@ -35,6 +42,11 @@ TAGS: dict[str, type[Any]] = {
     "formula": Formula,
     "lookup": Lookup,
     "combinations": Combinations,
+    "computed": Computed,
+    "if-then": IfThen,
+    "together": Together,
+    "permutation": Permutation,
+    "codes": Codes,
 }
 
 
@@ -49,6 +61,7 @@ class Schema:
     structures: Structures = field(default_factory=Structures)
     # For each column, its helper columns whose usual names are taken, and what they are called instead.
     renamed: dict[str, dict[str, str]] = field(default_factory=dict)
+    exchanges: bool = True  # broken rows are mended by exchanging cells, which format 1's are not
 
     def with_distinct_helpers(self) -> Self:
         taken, renamed, rules = set(self.columns), {}, []
@@ -57,12 +70,12 @@ class Schema:
             taken.add(name := unused_name(name, taken))
             return name
 
-        for name, column in self.columns.items():
-            helpers = {each: claim(each) for each in column.to_modelled(np.empty(0)) if each != name}
+        for name in self.columns:
+            helpers = {each: claim(each) for each in self._own_columns(name, np.empty(0)) if each != name}
             if changed := {old: new for old, new in helpers.items() if old != new}:
                 renamed[name] = changed
         for rule in self.rules:
-            if isinstance(rule, Order) and rule.gap:
+            if isinstance(rule, Order) and rule.derives:
                 rule = replace(rule, gap_suffix=claim(rule.gap_name).removeprefix(rule.gap_name))
             rules.append(rule)
         return replace(self, rules=rules, renamed=renamed)
@@ -79,7 +92,11 @@ class Schema:
 
     @property
     def gaps(self) -> list[Order]:
-        return [rule for rule in self.rules if isinstance(rule, Order) and rule.gap]
+        return [rule for rule in self.rules if isinstance(rule, Order) and rule.derives]
+
+    @cached_property
+    def codes(self) -> dict[str, Codes]:
+        return {rule.names[0]: rule for rule in self.rules if isinstance(rule, Codes)}
 
     def values_of(self, frame: pd.DataFrame) -> Values:
         """The values (see `columns`) of a table that has this plan's columns."""
@@ -108,14 +125,16 @@ class Schema:
             values[name] = column.encode(plain)
         return values
 
+    def _own_columns(self, name: str, cells: np.ndarray) -> dict[str, Any]:
+        codes = self.codes.get(name)
+        return codes.to_modelled(cells, self.columns) if codes else self.columns[name].to_modelled(cells)
+
     def to_modelled(self, values: Values) -> pd.DataFrame:
         modelled: dict[str, Any] = {}
-        for name, column in self.columns.items():
-            modelled |= self.as_modelled(name, column.to_modelled(values[name]))
+        for name in self.columns:
+            modelled |= self.as_modelled(name, self._own_columns(name, values[name]))
         for rule in self.gaps:
-            modelled[rule.gap_name] = np.clip(
-                values[rule.names[1]] - values[rule.names[0]], *(rule.gap or ())
-            )
+            modelled[rule.gap_name] = rule.gaps(values, self.columns)
         if not modelled:  # only ids and constants: a model still needs something to draw
             rows = len(next(iter(values.values())))
             modelled["(coin)"] = pd.Categorical.from_codes(np.arange(rows) % 2, pd.Index(["heads", "tails"]))
@@ -124,6 +143,8 @@ class Schema:
     def from_modelled(self, table: pd.DataFrame) -> Values:
         """Rounded and in range, with every derived column computed."""
         drawn = {name: each.from_modelled(self._seen_by(name, table)) for name, each in self.columns.items()}
+        for name, codes in self.codes.items():
+            drawn[name] = codes.from_modelled(self._seen_by(name, table), drawn, self.columns)
         self.structures.conform(values := dict(drawn), self.columns, drawn)
         values |= {rule.gap_name: table[rule.gap_name].to_numpy(np.float64) for rule in self.gaps}
         for rule in self.rules:
@@ -135,6 +156,13 @@ class Schema:
         renamed = self.renamed.get(name)
         return table.assign(**{usual: table[own] for usual, own in renamed.items()}) if renamed else table
 
+    def steer(self, name: str, condition: Condition) -> dict[str, Condition]:
+        """A condition on a column's values as conditions on modelled columns."""
+        codes = self.codes.get(name)
+        return self.as_modelled(
+            name, codes.steer(condition, self.columns) if codes else self.columns[name].steer(condition)
+        )
+
     def to_bundle(self) -> Bundle:
         tag_of = {sort: tag for tag, sort in TAGS.items()}
         columns, rules = (
@@ -143,7 +171,11 @@ class Schema:
         )
         about: dict[str, Any] = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
         about["person"] = self.person and asdict(self.person)
-        about |= {"structures": self.structures.to_state(), "renamed": self.renamed}
+        about |= {
+            "structures": self.structures.to_state(),
+            "renamed": self.renamed,
+            "exchanges": self.exchanges,
+        }
         return Bundle(about | {"columns": columns, "rules": rules})
 
     @classmethod
@@ -156,4 +188,5 @@ class Schema:
         by_name = {column.name: column for column in columns}
         policy, layout = get_policy(meta["policy"]), revive(Layout, meta["layout"])
         structures = Structures.from_state(meta.get("structures", []))
-        return cls(policy, meta["rows"], by_name, rules, layout, person, structures, meta.get("renamed", {}))
+        newer = meta.get("renamed", {}), meta.get("exchanges", False)
+        return cls(policy, meta["rows"], by_name, rules, layout, person, structures, *newer)

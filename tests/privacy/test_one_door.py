@@ -23,11 +23,13 @@ from tabunite.models.registry import ENCODINGS, ModelSpec
 from tabunite.privacy.policy import SAFE
 from tabunite.privacy.statistics import Statistics
 from tabunite.rules import order
+from tabunite.rules.base import Rule
 from tabunite.schema import fitting
+from tabunite.schema.table import TAGS
 from tabunite.settings import TableSettings
 
 ANSWERS = [name for name, member in vars(Statistics).items() if callable(member) and name[0] != "_"]
-ANSWERS = [name for name in ANSWERS if name not in ("exact", "is_shared")]
+ANSWERS = [name for name in ANSWERS if name not in ("exact", "is_shared", "people_in", "holders")]
 
 
 def orders(twin):
@@ -55,6 +57,31 @@ def orders(twin):
             "start": start,
             "end": start + pd.to_timedelta(rng.integers(1, 20, rows) * (1 + twin), "D"),
             "bytes": 2**60 * (1 + twin) + rng.integers(0, 10**6, rows),
+        }
+    )
+
+
+def survey(twin):
+    rng, rows, mark = np.random.default_rng(0), 600, "xy"[twin]
+    age, price, off = (
+        rng.integers(0, 80, rows),
+        rng.uniform(5, 50, rows).round(2),
+        rng.integers(0, 4, rows) / 8,
+    )
+    count, has_car = rng.integers(1, 9, rows), rng.random(rows) < 0.6
+    ranks = np.argsort(rng.random((rows, 3))) + 1 + 3 * twin
+    return pd.DataFrame(
+        {
+            "age": age + 10 * twin,
+            "marital": [mark + each for each in np.where(age < 18, "a", rng.choice(list("abc"), rows))],
+            "income": np.where(rng.random(rows) < 0.1, -9 + twin, rng.integers(900, 5000, rows) + twin),
+            "price": price + 100 * twin,
+            "count": count,
+            "off": off,
+            "total": ((1.19 + twin) * (price + 100 * twin) * count * (1 - off)).round(2),
+            "seats": np.where(has_car, rng.normal(500 + twin, 9, rows), np.nan),
+            "miles": np.where(has_car, rng.normal(9000 + twin, 90, rows), np.nan),
+            **{f"rank {at}": ranks[:, at] for at in range(3)},
         }
     )
 
@@ -107,6 +134,16 @@ def test_a_schema_and_its_rules_come_from_the_statistics(monkeypatch):
     assert {type(rule).__name__ for rule in rules} == {"Formula", "Lookup", "Order", "Combinations"}
     assert any(getattr(rule, "banded", False) for rule in rules) and schema_of(0).gaps
     first, second = stored_twice(schema_of, monkeypatch)
+    assert first == second
+
+
+def test_so_do_the_other_families_of_rules(monkeypatch):
+    def fit(twin):
+        return fitting.fit_schema(survey(twin), TableSettings(), SAFE)[0]
+
+    sorts = {type(rule) for rule in (*fit(0).rules, *schema_of(0).rules)}
+    assert sorts == {sort for sort in TAGS.values() if issubclass(sort, Rule)}
+    first, second = stored_twice(fit, monkeypatch)
     assert first == second
 
 

@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tabunite import TabUniteError
 from tabunite.privacy.policy import PAPER, SAFE
+from tabunite.sampling.finish import make_valid
+from tabunite.schema.summary import summarise
 from tests.fitting import prepare
 
 
@@ -28,7 +32,8 @@ def test_dates_stay_in_order_and_as_far_apart(members, rng, look_alike):
     members["end"] = (members["start"] + pd.to_timedelta(rng.integers(0, 20, 400), "D")).mask(
         members["age"] < 25
     )
-    assert found(members) == ["start <= end"] and found(members, PAPER) == []
+    assert found(members) == ["start <= end", "end is empty exactly when age < 25"]
+    assert found(members, PAPER) == []
     fake = look_alike(members)
     assert (fake["end"] - fake["start"]).dt.days.dropna().between(0, 19).all()
     assert fake["end"].isna().mean() == pytest.approx(members["end"].isna().mean(), abs=0.04)
@@ -91,6 +96,12 @@ def test_a_declared_rule_holds_despite_a_few_slips(members, rng, look_alike):
         ("fee < cost", "'cost'"),
         ("fee < tier", "needs numbers"),
         ("fee", "cannot read"),
+        ("if tier = tin then fee > 400", "rows break it"),
+        ("if tier = gold then fee > 1", "unknown value of tier"),
+        ("if size = big then fee > 1", "'size'"),
+        ("fee >= 300", "rows break it"),
+        ("fee has codes -9", "5 people"),
+        ("tier, fee all differ", "needs numbers"),
     ],
 )
 def test_a_wrong_rule_is_refused(members, rule, cause):
@@ -114,3 +125,75 @@ def test_parts_of_a_date_agree_with_it(members, rng, look_alike):
     members["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1000, 400), "D")
     fake = look_alike(parts(members))
     pd.testing.assert_frame_equal(fake, parts(fake))
+
+
+def test_declared_bounds_and_several_conditions(members, rng, look_alike):
+    members["extra"] = np.where(
+        (members["tier"] == "tin") & (members["age"] > 60), 0, rng.integers(0, 4, 400)
+    )
+    rules = ["20 <= fee <= 480", "age < 78", "if tier = tin and age > 60 then extra = 0"]
+    fake = look_alike(members, rules=rules)
+    assert fake["fee"].between(20, 480).all() and fake["age"].max() == 77
+    assert set(fake.query("tier == 'tin' and age > 60")["extra"]) == {0}
+
+
+def test_any_arithmetic_can_be_declared(members, rng, look_alike):
+    def bill(frame):
+        return np.minimum(frame["fee"], 300) * 1.1 + np.floor(frame["age"] / 10) ** 2
+
+    members["bill (net)"] = bill(members).round(2)
+    fake = look_alike(members, rules=["bill (net) = min(fee, 300) * 1.1 + floor(age / 10) ** 2"])
+    assert np.allclose(fake["bill (net)"], bill(fake), rtol=0, atol=0.00501)
+
+
+def test_a_rule_is_never_run_as_code(members):
+    for text in (
+        "fee = __import__('os').getpid() * age",
+        "fee = age.real",
+        "fee = abs(age)(age)",
+        "fee = age *",
+    ):
+        with pytest.raises(TabUniteError, match=r"cannot read|unknown column"):
+            prepare(members, SAFE, rules=[text])
+
+
+def test_a_rare_class_is_no_typo(members, rng):
+    members["end"] = members["fee"] + rng.uniform(1, 50, 400).round(2) * np.where(np.arange(400) < 8, -1, 1)
+    assert found(members) == []
+
+
+def test_nested_flags_give_one_rule_each_and_inspect_shows_a_few(rng, look_alike):
+    level = rng.integers(0, 61, 1220)
+    flags = pd.DataFrame({f"q{at}": np.where(level <= at, "yes", "no") for at in rng.permutation(60)})
+    schema = prepare(flags, SAFE)[0]
+    assert len(schema.rules) == 59
+    assert sum(rule["main"] for rule in summarise(schema, flags)["rules"]) == 12
+    fake = look_alike(flags, rows=1220)[[f"q{at}" for at in range(60)]] == "yes"
+    assert (np.diff(fake.astype(int)) >= 0).all()
+    assert np.allclose(fake.mean(), (flags[fake.columns] == "yes").mean(), atol=0.04)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 10**6), st.sampled_from([12, 40, 300]))
+def test_whatever_is_found_can_be_mended_and_leaves_the_real_rows_in(seed, rows):
+    rng = np.random.default_rng(seed)
+    level, number = rng.integers(0, 4, rows), rng.integers(0, 10 ** rng.integers(1, 5), rows) / 4
+    made = [
+        np.array(list("abcd"))[level],
+        number,
+        np.where(level == 0, np.nan, rng.normal(size=rows).round(1)),
+        np.where(level > 1, -9, number + rng.integers(0, 3, rows)),
+        np.where(number < np.median(number), 0, rng.poisson(3, rows)),
+        number * level,
+        pd.Timestamp("2020-01-01") + pd.to_timedelta(number, "D"),
+        rng.random(rows) < level / 3,
+    ]
+    real = pd.DataFrame({f"c{at}": made[at] for at in rng.permutation(8)[: rng.integers(2, 9)]})
+    schema, table = prepare(real, SAFE)
+    drawn = schema.from_modelled(
+        table.apply(lambda cells: cells.sample(300, replace=True, random_state=rng, ignore_index=True))
+    )
+    assert make_valid(schema, drawn, rng).mean() > 0.8
+    values = schema.values_of(real)
+    for rule in schema.rules:
+        assert rule.broken(values, schema.columns).sum() <= max(4, 0.02 * rows)
