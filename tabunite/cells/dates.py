@@ -14,7 +14,8 @@ from tabunite.cells.base import Part, Reading, Structure, listing
 from tabunite.cells.distinct import Candidate, Distinct
 from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError
-from tabunite.text.dates import DateFormat, date_shapes, looks_like_date, read_alike, spell_dates
+from tabunite.text.dates import SERIAL, DateFormat, date_shapes, looks_like_date, read_alike, spell_dates
+from tabunite.text.matching import matches
 
 _MOST_FORMS = 100
 _NAMED = r"\[?[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+){1,2}\]?|\(?(?:[A-Z]{1,4}T|UTC|MSK|MES?Z|WIB)\)?|Z"
@@ -93,7 +94,8 @@ class Dates(Structure):
 
 def find_dates(candidate: Candidate) -> Dates | None:
     cells = candidate.cells
-    if looks_like_date(_without_zones(cells.glance)[0]).mean() < 0.5:
+    are_dates = looks_like_date(_without_zones(cells.glance)[0])
+    if are_dates.mean() < 0.02 or (are_dates | matches(cells.glance, SERIAL)).mean() < 0.5:
         return None
     bodies, zones, shapes = _without_zones(cells.words)
     spellings = [
@@ -101,7 +103,7 @@ def find_dates(candidate: Candidate) -> Dates | None:
         for shape in candidate.shared(shapes)[:_MOST_FORMS]
         for spelling in _spellings_of(candidate, shape, shapes == shape, bodies)
     ]
-    if not spellings:
+    if all(each.template == "{serial}" for each in spellings):  # numbers are dates only among dates
         return None
     forms = list(dict.fromkeys(each.form for each in spellings))
     dates = Dates(forms=forms, parts=[Part("", forms, Kind.datetime)], spellings=spellings, seasons={})

@@ -40,6 +40,7 @@ _FINDERS = (
     find_remarks,
 )
 _MOST_LITERALS = 500
+_FEW_LABELS = 100
 _DEEPEST = 6
 
 
@@ -115,9 +116,12 @@ class Search:
 
     def _choose(self, candidate: Candidate, is_declared: bool) -> tuple[Structure, Reading] | None:
         cells = candidate.cells
-        # Labels that are all common are learned exactly as they are, but a record may hold an id.
-        is_settled = candidate.kind not in (Kind.identifier, Kind.text) and (
-            len(self.statistics.counts(np.where(cells.codes < 0, np.nan, cells.codes))) == len(cells.values)
+        # A few labels that are all common are learned exactly as they are, but a record may hold an id.
+        is_settled = (
+            candidate.kind not in (Kind.identifier, Kind.text)
+            and len(cells.values) <= _FEW_LABELS
+            and len(self.statistics.counts(np.where(cells.codes < 0, np.nan, cells.codes)))
+            == len(cells.values)
         )
         only_nested = not cells.is_text or candidate.kind == Kind.personal or (is_settled and not is_declared)
         for find in _FINDERS[:1] if only_nested else _FINDERS:

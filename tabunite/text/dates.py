@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabunite.errors import TabUniteError
+from tabunite.text.matching import matches
 
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
@@ -46,6 +47,8 @@ _SEASONAL_ZONES = (
     *("America/Denver", "America/Los_Angeles", "America/Anchorage", "America/Halifax", "America/St_Johns"),
     *("America/Santiago", "Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland", "Asia/Jerusalem"),
 )
+SERIAL = r"^[1-5]\d{4}$"  # a spreadsheet's count of days, from 1927 to 2064
+_SERIAL_ORIGIN = pd.Timestamp("1899-12-30")
 _LAST_SHORT_YEAR = 45  # 45 is 2045 and 46 is 1946
 
 
@@ -102,6 +105,9 @@ def date_shapes(cells: pa.Array) -> pa.Array:
 
 def read_alike(cells: pa.Array, day_first: bool) -> tuple[pd.Series, DateFormat] | None:
     """Of cells that have one shape. One that is no date in this order of day and month is left empty."""
+    if (is_serial := matches(cells, SERIAL)).mean() > 0.5:
+        days = pc.if_else(is_serial, cells, None).cast(pa.float64()).to_pandas()
+        return _SERIAL_ORIGIN + pd.to_timedelta(days, "D"), DateFormat("{serial}")
     patterns = [each for each in _PATTERNS if each != (_MONTH_FIRST if day_first else _DAY_FIRST)]
     fitting = (each for each in patterns if re.fullmatch(each, cells[0].as_py(), re.ASCII))
     return next(filter(None, (_read(cells, each, leniently=True) for each in fitting)), None)
@@ -214,6 +220,8 @@ def _spell_field(column: pd.Series, field: str, detail: str) -> pa.Array:
             return words([each if field == "B" else each[:3] for each in _MONTHS], moments.month - 1)
         case "A" | "a":
             return words([each if field == "A" else each[:3] for each in _WEEKDAYS], moments.weekday)
+        case "s":
+            return padded((column - _SERIAL_ORIGIN).dt.days, 5)
         case "o":
             return words(
                 ["th", "st", "nd", "rd", *["th"] * 6], moments.day.mask(moments.day // 10 == 1, 0) % 10

@@ -74,6 +74,7 @@ STRUCTURED = {
     "height": ("Measures", lambda r: "{}'{}\"".format(*divmod(int(r.normal(68, 5)), 12))),
     "two spellings": ("Dates", lambda r: moment(r).strftime(r.choice(["%Y-%m-%d", "%d/%m/%Y"]))),
     "two separators": ("Dates", lambda r: moment(r).strftime(r.choice(["%Y-%m-%d", "%Y/%m/%d"]))),
+    "serials": ("Dates", lambda r: str(r.choice([r.integers(44562, 45200), f"{moment(r):%d/%m/%Y}"]))),
     "both orders": ("Dates", lambda r: moment(r).strftime(r.choice(["%m/%d/%Y", "%d/%m/%Y"]))),
     "seasons": ("Dates", lambda r: local(r, "America/New_York").strftime("%a %b %d %H:%M:%S %Z %Y")),
     "offset and name": ("Dates", lambda r: local(r, "Europe/Paris").isoformat() + "[Europe/Paris]"),
