@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.columns.dtypes import holds_containers
 from tabunite.errors import TabUniteError
 from tabunite.io.base import table_suffix
 from tabunite.io.grid import FAR, MOST_STRAY_CELLS, Grid
@@ -125,7 +126,8 @@ def _cell_values(column: pd.Series, text_format: TextFormat) -> list[Any]:
     kind = column.dtype.kind
     too_long = kind in "iu" and bool((column.dropna().abs() >= 10**EXACT_DIGITS).any())
     has_unit = text_format.number is not None and bool(text_format.number.prefix or text_format.number.suffix)
-    if too_long or has_unit or (kind == "M" and (column.dt.tz or (column.dt.year < 1900).any())):
+    is_far_or_zoned = kind == "M" and (column.dt.tz or (column.dt.year < 1900).any())
+    if too_long or has_unit or is_far_or_zoned or (kind == "O" and holds_containers(column)):
         return spell_column(column, text_format).fill_null(text_format.missing).to_pylist()
     values = column.astype(object)
     if pd.api.types.infer_dtype(values.dropna()) in ("period", "interval", "bytes"):

@@ -24,6 +24,7 @@ from tabunite.io.limits import check_size
 from tabunite.io.names import check_names
 from tabunite.privacy.policy import Policy
 from tabunite.privacy.statistics import Statistics
+from tabunite.rules.base import Rule
 from tabunite.rules.book import RuleBook
 from tabunite.rules.codes import make_codes, set_codes_apart
 from tabunite.rules.declared import declare_rule
@@ -82,8 +83,23 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
     layout = _shown_layout(layout.harmless([*columns, *structures.by_name]), evidence, structures)
-    schema = Schema(policy, len(frame), columns, book.in_order(), layout, person, structures)
+    rules = _beyond_structures(book.in_order(), evidence, structures)
+    schema = Schema(policy, len(frame), columns, rules, layout, person, structures)
     return schema.with_distinct_helpers(), evidence
+
+
+def _beyond_structures(rules: list[Rule], evidence: Evidence, structures: Structures) -> list[Rule]:
+    """Without those that only say which parts a form has. They hold among shuffled parts too."""
+    columns, rng = evidence.columns, np.random.default_rng(0)
+    padded = structures.padded(evidence.values, columns, seed=0)
+    drawn = {name: rng.permutation(cells) for name, cells in padded.items() if structures.owner(name)}
+    structures.conform(shuffled := dict(drawn), columns, drawn)
+
+    def is_implied(rule: Rule) -> bool:
+        is_on_parts = len(rule.names) > 1 and set(rule.names) <= shuffled.keys()
+        return is_on_parts and not (rule.declared or rule.derives or rule.broken(shuffled, columns).any())
+
+    return [rule for rule in rules if not is_implied(rule)]
 
 
 def _shown_layout(layout: Layout, evidence: Evidence, structures: Structures) -> Layout:

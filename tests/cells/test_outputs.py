@@ -26,6 +26,14 @@ def test_an_estimate_stays_inside_its_interval(look_alike):
     assert ((low < estimate) & (estimate < high)).all()
 
 
+def test_rules_that_only_say_which_parts_a_form_has_are_not_kept():
+    frame = table(dose, empty=0.1).assign(estimate=table(interval, empty=0.1, seed=1)["cell"])
+    rules = {rule.describe() for rule in fitted(frame).schema.rules}
+    assert "estimate.2 < estimate.1" in rules and not any(
+        "empty" in each or "filled" in each for each in rules
+    )
+
+
 def test_each_unit_keeps_its_share_and_its_range(look_alike):
     amounts = look_alike(table(dose), 2000)["cell"].str.split(expand=True).astype({0: float}).groupby(1)[0]
     assert amounts.size()["mg"] / 2000 == pytest.approx(0.6, abs=0.08)
@@ -95,10 +103,11 @@ def test_parquet_lists_and_structs_come_back_as_such(tmp_path):
     pq.write_table(pa.table(cells), tmp_path / "real.parquet")
     made = fitted(read_table(tmp_path / "real.parquet")).sample(seed=0)
     write_table(made, tmp_path / "made.parquet")
-    write_table(made, tmp_path / "made.csv")
     real, written = (pq.read_schema(tmp_path / f"{name}.parquet") for name in ("real", "made"))
     assert written.types == real.types
-    assert pd.read_csv(tmp_path / "made.csv")["lines"].map(json.loads).tolist() == made["lines"].tolist()
+    for name in ("made.csv", "made.xlsx"):
+        write_table(made, tmp_path / name)
+        assert read_table(tmp_path / name)["lines"].map(json.loads).tolist() == made["lines"].tolist()
 
 
 def test_json_lines_keep_their_lists_and_records(tmp_path):
