@@ -74,11 +74,10 @@ def find_codes(candidate: Candidate) -> Codes | None:
         is_short = matches(
             pa.array(digits[chosen], pa.string()), rf"^[1-9]\d{{0,{_LONGEST_NUMBER - 1}}}$"
         ).all()
-        kind = candidate.fact(
-            Kind.number if is_short and is_label and template in has_range else Kind.identifier, chosen
-        )
-        parts.append(Part(template, [template], kind))
-    return Codes(forms=forms, parts=parts)
+        kind = candidate.fact(Kind.number if is_short and is_label else Kind.identifier, chosen)
+        if kind == Kind.identifier or template in has_range:
+            parts.append(Part(template, [template], kind))
+    return Codes(forms=[part.key for part in parts], parts=parts) if parts else None
 
 
 def _templates(words: pa.Array) -> tuple[np.ndarray, np.ndarray]:
