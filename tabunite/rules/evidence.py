@@ -35,6 +35,7 @@ class Evidence:
     statistics: Statistics
     public: Collection[str] = ()  # columns whose rare labels are kept
     text_formats: Mapping[str, TextFormat] = field(default_factory=dict)  # in which declared values are read
+    formed: Collection[str] = ()  # parts of structured cells, which their cell's form leaves empty
 
     @cached_property
     def names(self) -> list[str]:
@@ -139,7 +140,11 @@ class Evidence:
             and not column.has_placeholder
         ):
             return False  # its rare labels come out as empty cells
-        return column.has_missing and 0 < np.isnan(self.values[name]).sum() < len(self.values[name])
+        return (
+            column.has_missing
+            and name not in self.formed
+            and 0 < np.isnan(self.values[name]).sum() < len(self.values[name])
+        )
 
     def _varies(self, name: str) -> bool:
         column = self.columns[name]

@@ -25,6 +25,7 @@ _TAILS = np.array([0.01, 0.03, 0.1, 0.25, 0.5])
 _PARTNERS = 6  # examined for each number
 _LOOSE_PARTNERS = 2  # of those, the ones whose ranges are kept without a wall
 _FEWEST = 17  # people in a group that has a range
+_LATE = 10  # of its rows that were due before a group begins
 _NEAR = 50  # the people next to an edge, by whom its shape is judged
 # The outermost fifth of them takes up about 0.2 of their span at a wall, and 0.5 or more in a tail.
 _WALL = 0.31
@@ -70,41 +71,38 @@ class _Number:
 
     def end_of(self, members: np.ndarray, others: np.ndarray, may_be_loose: bool = False) -> _End | None:
         """Where a group stops, among the rows that could have been in it. Both are masks in this order."""
-        places = np.flatnonzero(members[(members | others) & self.is_witness])
-        group, people = (
-            self.cells[members & self.is_witness],
-            np.count_nonzero((members | others) & self.is_witness),
-        )
+        counted = (members | others) & self.is_witness
+        group, people = self.cells[members & counted], np.count_nonzero(counted)
         if len(group) < _FEWEST:
             return None
-        near, spread, strays = min(_NEAR, len(group) * 3 // 5), self._spread(group), 0
-        for at in range(1, min(slips(len(group)), len(group) - near) + 1):
-            strays = at if spread[at] - spread[at - 1] > (spread[at + near - 1] - spread[at]) / 5 else strays
-        last, few = group[strays], strays + near // 5 - 1
-        reach, stretch = spread[few] - spread[strays], np.searchsorted(self.cells, last)
-        beyond = np.count_nonzero((others & self.is_witness)[:stretch]) + strays
-        if log_chance_apart(people, len(group), beyond, strays) + log(people) > self.evidence.threshold:
-            return None
-        is_thick = (near // 5) / (places[few] - places[strays] + 1) >= _THICK * len(group) / (
-            np.ptp(places) + 1
-        )
-        is_wall = bool(is_thick and reach <= _WALL * (spread[strays + near - 1] - spread[strays]))
+        strays, reach, is_wall = self._shape(group, np.flatnonzero(members[counted]))
+        last = group[strays]
+        stretch = np.searchsorted(self.cells, last)
+        beyond = np.count_nonzero(counted[:stretch])
         if beyond < people * (_WALLED_OFF if is_wall else _KEPT_OFF if may_be_loose else 1):
+            return None
+        if log_chance_apart(people, len(group), beyond, strays) + log(people) > self.evidence.threshold:
             return None
         stands_alone = not stretch or self.cells[stretch - 1] < last - 2 * max(reach, self.step)
         if self.evidence.statistics.people is not None and not strays:
             last = self.cells[members][0]
         edge = self._edge(last, reach, is_wall, members)
         outside, inside = np.split(self.cells, [np.searchsorted(self.cells, self.sign * edge)])
-        # Where one value lies inside, or only zero outside, the search among states has had its say.
-        if (
-            not len(outside)
-            or not len(inside)
-            or inside[0] == inside[-1]
-            or not (outside.any() or stands_alone)
-        ):
+        if not len(outside) or not len(inside):
             return None
-        return _End(edge, beyond / people, stands_alone)
+        # Where one value lies inside, or only zero outside, the search among states has had its say.
+        is_new = inside[0] < inside[-1] and (stands_alone or outside.any())
+        return _End(edge, beyond / people, stands_alone) if is_new else None
+
+    def _shape(self, group: np.ndarray, ranks: np.ndarray) -> tuple[int, float, bool]:
+        """How many lie far out by themselves, how far the next few reach, and whether those meet a wall."""
+        near, spread = min(_NEAR, len(group) * 3 // 5), self._spread(group)
+        tries = range(1, min(slips(len(group)), len(group) - near) + 1)
+        gaps = (at for at in tries if 5 * (spread[at] - spread[at - 1]) > spread[at + near - 1] - spread[at])
+        strays, few = max(gaps, default=0), near // 5
+        spread, ranks = spread[strays:] - spread[strays], ranks[strays:] - ranks[strays] + 1
+        is_thick = few / ranks[few - 1] >= _THICK * len(ranks) / ranks[-1]
+        return strays, spread[few - 1], bool(is_thick and spread[few - 1] <= _WALL * spread[near - 1])
 
     def _spread(self, group: np.ndarray) -> np.ndarray:
         """The outermost values, with equal ones spread evenly over the step that they were rounded to."""
@@ -188,7 +186,7 @@ def _by_state(view: View, ends: tuple[_Number, _Number], may_be_loose: bool, boo
     ranges: dict[int, Cells] = {}
     for number in ends if view.name not in evidence.numbers or view.size <= _MANY_VALUES + 1 else ():
         states, (sole, share) = view.states[number.order], soles.get(number.sign, (-1, 0))
-        for state in np.flatnonzero(view.counts >= _FEWEST).tolist():
+        for state in _late_states(states):
             members = states == state
             end = number.end_of(members, ~members & (states >= 0), may_be_loose)
             if (
@@ -204,6 +202,18 @@ def _by_state(view: View, ends: tuple[_Number, _Number], may_be_loose: bool, boo
         cells = evidence.values[name][view.states == state]
         if np.nanmin(cells) < np.nanmax(cells) or not book.covers([view.name, name]):
             _add([view.name, name], [view.cells(np.arange(view.size) == state), within], evidence, book)
+
+
+def _late_states(states: np.ndarray) -> list[int]:
+    """Of rows in order, the states that begin so much later than by chance as to be worth a look."""
+    states = states[states >= 0].astype(np.int16)
+    counts = np.bincount(states)
+    large = np.flatnonzero(counts >= _FEWEST)
+    spared = slips(counts[large])
+    begins = np.argsort(states, kind="stable")[(np.cumsum(counts) - counts)[large] + spared] / max(
+        len(states), 1
+    )
+    return large[-counts[large] * np.log1p(-begins) > _LATE + 2 * spared].tolist()
 
 
 def _add_sole_states(
@@ -234,14 +244,17 @@ def _corner(first: _Number, level: float, second: _Number, book: RuleBook) -> No
 
     then = end(second, first, first.sign * first.cells[int(level * (len(first.cells) - 1))])
     when = then and end(first, second, then.edge)
-    if then and when:
-        # Either way round says the same, and the rarer condition reads better.
-        (_, one, past), (_, other, upto) = sorted(
-            [(when.share_beyond, first, when), (then.share_beyond, second, then)], key=lambda each: each[0]
-        )
-        _add(
-            [one.name, other.name], [one.within(past.edge).opposite, other.within(upto.edge)], evidence, book
-        )
+    if not (then and when):
+        return
+    # Either way round says the same, and the rarer condition reads better.
+    if then.share_beyond < when.share_beyond:
+        first, second, when, then = second, first, then, when
+    tests = [first.within(when.edge).opposite, second.within(then.edge)]
+    cells = evidence.values[first.name][second.order]
+    depths = first.sign * cells[tests[0].holds(cells, evidence.columns[first.name])]
+    # A square corner, and no slope: the rows far past the first edge come up to the second as often as any.
+    if len(depths) and (depths[:20] <= np.median(depths)).sum() >= 6:
+        _add([first.name, second.name], tests, evidence, book)
 
 
 def _add(

@@ -117,7 +117,13 @@ class _Mover:
 
     @cached_property
     def _moved(self) -> list[str]:
-        return [self.name, *(rule.gap_name for rule in self.schema.gaps if rule.names[1] == self.name)]
+        """With its gap from another column; and the form of a structured cell, with the parts that it has."""
+        structures, names = self.schema.structures, [self.name]
+        if any(each.form_name == self.name for each in structures):
+            names = [
+                name for name in self.schema.columns if structures.owner(name) is structures.owner(self.name)
+            ]
+        return [*names, *(rule.gap_name for rule in self.schema.gaps if rule.names[1] in names)]
 
     @cached_property
     def _effects(self) -> tuple[list[Rule], set[str]]:

@@ -69,7 +69,11 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
     plains = {str(header): examined.plain for header, examined in split.examined.items()}
     for column in fit_people(columns, plains, values, statistics):
         columns[column.name], values[column.name] = column, column.encode(plains[column.name])
-    evidence, book = Evidence(values, columns, statistics, settings.public, layout.text_formats), RuleBook()
+    parts = {name for each in structures for name in each.names} - {
+        each.form_name for each in structures if not structures.owner(each.name)
+    }
+    evidence = Evidence(values, columns, statistics, settings.public, layout.text_formats, parts)
+    book = RuleBook()
     for text in settings.rules:
         declare_rule(text, evidence, book)
     for column in columns.values():
