@@ -16,7 +16,7 @@ from tabunite.conditions import Condition
 from tabunite.fakes.column import FakeColumn
 from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
-from tabunite.rules.base import Columns, Rule
+from tabunite.rules.base import Columns, Rule, number_column
 from tabunite.rules.wanted import parse_condition, text_format_of
 from tabunite.text.formats import TextFormat
 
@@ -24,6 +24,7 @@ MOST_COLUMNS = 200  # searched; the pairs grow with the square
 _FALSE_ALARM = 1e-6  # the chance that a table of independent columns yields a rule of one sort
 _SCREENED_ROWS = 2_000
 _SAMPLED_ROWS = 10_000
+_LARGEST = 1e30
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ class Evidence:
     @cached_property
     def numbers(self) -> list[str]:
         return [name for name in self.names if isinstance(self.columns[name], NumberColumn)]
+
+    @cached_property
+    def moderate(self) -> list[str]:
+        """The numbers that are small enough to do arithmetic with."""
+        columns = [number_column(self.columns, name) for name in self.numbers]
+        return [each.name for each in columns if not each.origin and max(-each.low, each.high) < _LARGEST]
 
     @cached_property
     def gappy(self) -> list[str]:

@@ -27,7 +27,7 @@ def find_mixed(evidence: Evidence) -> Iterator[list[Arithmetic]]:
 
 
 def _fit(block: np.ndarray, target: int, names: list[str], evidence: Evidence) -> Arithmetic | None:
-    usable = np.flatnonzero((np.abs(block) < 1e30).all(axis=0) & (np.arange(len(names)) != target))
+    usable = np.flatnonzero(np.isfinite(block).all(axis=0) & (np.arange(len(names)) != target))
     if len(usable) > _SHORTLIST:
         usable = usable[_shortlist(block[:, usable], block[:, target])]
     groups = [group for size in (1, 2, 3) for group in combinations(usable.tolist(), size)]

@@ -123,11 +123,7 @@ class _Number:
 
 
 def find_ranges(views: list[View], screen: Screen, evidence: Evidence, book: RuleBook) -> None:
-    names = [
-        name
-        for name in evidence.numbers
-        if len(evidence.coded[name][1]) > _MANY_VALUES and not number_column(evidence.columns, name).origin
-    ]
+    names = [name for name in evidence.moderate if len(evidence.coded[name][1]) > _MANY_VALUES]
     if not names:
         return
     cells = np.column_stack([evidence.ordinary[name][screen.rows] for name in names])

@@ -5,7 +5,6 @@ import numpy as np
 from tabunite.columns.base import Values
 from tabunite.columns.datetimes import DatetimeColumn
 from tabunite.rules.arithmetic import SPARE_ROWS
-from tabunite.rules.base import number_column
 from tabunite.rules.evidence import Evidence
 
 _PROBES = 3  # of different rows, so that a typo cannot spoil all
@@ -17,11 +16,10 @@ _CLOSE = 0.05  # a fit that leaves less of the result's spread is checked exactl
 
 def amounts(evidence: Evidence) -> Values:
     """Some rows of the columns that it makes sense to multiply."""
-    columns = [number_column(evidence.columns, name) for name in evidence.numbers]
     return {
-        each.name: evidence.sample.ordinary[each.name][:_SEARCHED_ROWS]
-        for each in columns
-        if not isinstance(each, DatetimeColumn) and not each.origin
+        name: evidence.sample.ordinary[name][:_SEARCHED_ROWS]
+        for name in evidence.moderate
+        if not isinstance(evidence.columns[name], DatetimeColumn)
     }
 
 

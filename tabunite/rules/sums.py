@@ -18,7 +18,7 @@ _MOST_SLACK = 0.1  # of the result's standard deviation
 
 def find_sums(evidence: Evidence) -> Iterator[list[Arithmetic]]:
     """For each linear relation, the ways to write it."""
-    names = [name for name in evidence.numbers if not number_column(evidence.columns, name).origin]
+    names = evidence.moderate
     if len(names) < 2:
         return
     rows = evidence.shuffled[:_FITTED_ROWS]
