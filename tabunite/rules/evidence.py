@@ -49,9 +49,13 @@ class Evidence:
 
     @cached_property
     def moderate(self) -> list[str]:
-        """The numbers that are small enough to do arithmetic with."""
+        """The numbers that are of a size to do arithmetic with."""
         columns = [number_column(self.columns, name) for name in self.numbers]
-        return [each.name for each in columns if not each.origin and max(-each.low, each.high) < _LARGEST]
+        return [
+            each.name
+            for each in columns
+            if not each.origin and 1 / _LARGEST < max(-each.low, each.high) < _LARGEST
+        ]
 
     @cached_property
     def gappy(self) -> list[str]:

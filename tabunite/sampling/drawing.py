@@ -27,6 +27,7 @@ from tabunite.schema.table import Schema
 _BATCH_CELLS = 2_000_000
 _FEW_COPIES = 0.01
 _SPARES_PER_COPY = 6
+_CHEAP_COPIES = 2_000
 _PATIENCE = 20_000  # rows drawn for each one that is kept
 
 
@@ -110,7 +111,11 @@ class RowDrawer:
         if not len(copied):
             return values
         are_many = len(copied) > _FEW_COPIES * rows
-        spares = self._valid_rows(len(copied) * (_SPARES_PER_COPY if are_many else 1), where, self.guard)
+        # Copies crowd into a corner, such as children without a wage, so a few get twice the spares.
+        wanted = (
+            _SPARES_PER_COPY * (len(copied) + min(len(copied), _CHEAP_COPIES)) if are_many else len(copied)
+        )
+        spares = self._valid_rows(wanted, where, self.guard)
         chosen = match_replacements(self.schema, _select(values, copied), spares) if are_many else slice(None)
         for name, column in values.items():
             column[copied] = spares[name][chosen]
