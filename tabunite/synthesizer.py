@@ -115,7 +115,20 @@ class Synthesizer:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what a saved model does, and nothing of the real rows."""
-        return vars(self) | {"_guard": None, "held_out": None}
+        return vars(self) | {
+            "_fitted": self._fitted and self._fitted.to_bundle(),
+            "_guard": None,
+            "held_out": None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["_fitted"]:
+            self._restore(state["_fitted"])
+
+    def _restore(self, bundle: Bundle) -> None:
+        classes = self._spec.encoder_class(), self._spec.generator_class()
+        self._fitted = Fitted.from_bundle(bundle, *classes, self.options.device)
 
     def __copy__(self) -> Self:
         """A copy stays in this process, so it goes on redrawing copies of real rows."""
@@ -181,8 +194,8 @@ class Synthesizer:
             "copy_rate": self.copy_rate,
         }
         about["check"] = self.check and asdict(self.check)
-        parts = {name: part.to_bundle() for name, part in vars(self._state).items()}
-        Bundle.join(about=Bundle(about), **parts).save(Path(path))
+        bundle = self._state.to_bundle()
+        Bundle({"about": about} | bundle.meta, bundle.arrays).save(Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str], device: str | None = None, config: Config = None) -> Self:
@@ -194,8 +207,7 @@ class Synthesizer:
         with migrated(bundle, Path(path)) as bundle:
             about, policy = bundle.meta["about"], bundle.meta["schema"]["policy"]
             loaded = cls(about["model"], about["effort"], policy=policy, device=device, config=config)
-            classes = loaded._spec.encoder_class(), loaded._spec.generator_class()
-            loaded._fitted = Fitted.from_bundle(bundle, *classes, loaded.options.device)
+            loaded._restore(bundle)
         loaded.copy_rate = about["copy_rate"]
         loaded.check = revive(Check, about["check"]) if about.get("check") else None
         return loaded

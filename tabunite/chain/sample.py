@@ -31,6 +31,9 @@ class Fitted:
         generator = generator_class.from_bundle(bundle.part("generator"), encoder, device)
         return cls(Schema.from_bundle(bundle.part("schema")), encoder, generator)
 
+    def to_bundle(self) -> Bundle:
+        return Bundle.join(**{name: part.to_bundle() for name, part in vars(self).items()})
+
     def batches(self, rows: int | None, seed: int, **request: Any) -> Iterator[pd.DataFrame]:
         """By default, as many rows as were fitted. `request` is as for `draw_batches`."""
         return draw_batches(

@@ -51,6 +51,7 @@ class DatetimeColumn(NumberColumn):
     wall_clock: bool = False  # dates in a time zone count local days, whatever the offset
     month_edge: int | None = None  # 0 if all are a month's first day, -1 if its last
     splits_time: bool = False
+    keeps_hours: bool = False  # a moment past an end moves by days, as the end's own hour may be nobody's
     weekdays: tuple[int, ...] = ()  # those that occur, if some are busier than others
     closed: tuple[tuple[int, int], ...] = ()  # the first and last day of each holiday or closed season
     closed_yearly: tuple[tuple[int, int], ...] = ()  # the same, as days of a leap year
@@ -82,7 +83,9 @@ class DatetimeColumn(NumberColumn):
             else ()
         )
         splits_time = fitted.precision.step < DAY and fitted.high - fitted.low > 2 * DAY
-        return replace(fitted, splits_time=splits_time, weekdays=tuple(map(int, weekdays)))
+        return replace(
+            fitted, splits_time=splits_time, keeps_hours=splits_time, weekdays=tuple(map(int, weekdays))
+        )
 
     def _with_closed_days(self, seconds: np.ndarray, statistics: Statistics) -> Self:
         """In a thin table, a holiday shows only when the years are added up."""
@@ -139,7 +142,10 @@ class DatetimeColumn(NumberColumn):
         seconds = np.clip(values, self.low, self.high)
         modelled: dict[str, Any] = {self.name: seconds}
         if self.splits_time:
-            modelled = {self.name: seconds // DAY * DAY, self._time_name: seconds % DAY}
+            modelled = {
+                self.name: seconds // DAY * DAY,
+                self._time_name: (values if self.keeps_hours else seconds) % DAY,
+            }
         if self.weekdays:
             codes = np.nan_to_num(seconds // DAY % 7, nan=-1).astype(int)
             modelled[self._weekday_name] = pd.Categorical.from_codes(codes, pd.Index(list("0123456")))
@@ -154,6 +160,8 @@ class DatetimeColumn(NumberColumn):
                 wanted = table[self._weekday_name].astype(float).to_numpy()
                 days += np.nan_to_num((wanted - days + 3) % 7 - 3)
             time = np.nan_to_num(table[self._time_name].to_numpy()) if self.splits_time else start_of_day
+            if self.keeps_hours:
+                days = np.clip(days, np.ceil((self.low - time) / DAY), np.floor((self.high - time) / DAY))
             seconds = days * DAY + time
         return self.snap(seconds)
 

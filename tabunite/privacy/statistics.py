@@ -86,13 +86,10 @@ class Statistics:
         return min(ends), max(ends)
 
     def precision(self, column: np.ndarray) -> Precision:
-        """Without the extremes and other lone values, of which a stride or an offset could be a copy."""
-        lows, highs = self._outermost(column)
-        if len(lows) < self.least:
-            return Precision()
-        counted = (column >= lows[self.least - 1]) & (column <= highs[self.least - 1])
-        rare = counted & ~self.is_shared(column)
-        return Precision.of(column[counted & ~rare if self.people_in(rare) < self.least else counted])
+        """Without lone values among shared ones, of which a stride or an offset could be a copy."""
+        finite = np.isfinite(column)
+        rare = finite & ~self.is_shared(column)
+        return Precision.of(column[finite & ~rare if self.people_in(rare) < self.least else finite])
 
     def quantile_knots(self, column: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The quantile function near these levels, as the levels and values of a broken line.

@@ -20,14 +20,15 @@ from tabunite.models.base import Generator
 from tabunite.rules.base import meets
 from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.finish import make_valid, render
-from tabunite.sampling.replacements import match_replacements
+from tabunite.sampling.replacements import match_replacements, shortfall
 from tabunite.sampling.where import UserWhere, resolve, steering
 from tabunite.schema.table import Schema
 
 _BATCH_CELLS = 2_000_000
 _FEW_COPIES = 0.01
 _SPARES_PER_COPY = 6
-_CHEAP_COPIES = 2_000
+_BEARABLE_SHIFT = 0.005  # in a trait's share of the rows
+_DOUBLINGS, _CHEAP_SPARES = 4, 100_000
 _PATIENCE = 20_000  # rows drawn for each one that is kept
 
 
@@ -110,16 +111,23 @@ class RowDrawer:
         copied = np.flatnonzero(self.guard.copied(values)) if self.guard else np.array([], int)
         if not len(copied):
             return values
-        are_many = len(copied) > _FEW_COPIES * rows
-        # Copies crowd into a corner, such as children without a wage, so a few get twice the spares.
-        wanted = (
-            _SPARES_PER_COPY * (len(copied) + min(len(copied), _CHEAP_COPIES)) if are_many else len(copied)
-        )
-        spares = self._valid_rows(wanted, where, self.guard)
-        chosen = match_replacements(self.schema, _select(values, copied), spares) if are_many else slice(None)
+        if len(copied) > _FEW_COPIES * rows:
+            replacements = self._matching(_select(values, copied), where, _BEARABLE_SHIFT * rows)
+        else:
+            replacements = self._valid_rows(len(copied), where, self.guard)
         for name, column in values.items():
-            column[copied] = spares[name][chosen]
+            column[copied] = replacements[name]
         return values
+
+    def _matching(self, copies: Values, where: Where, bearable: float) -> Values:
+        """Copies crowd into a corner, such as children without a wage, where few rows are no copy."""
+        wanted = _SPARES_PER_COPY * len(next(iter(copies.values())))
+        spares = self._valid_rows(wanted, where, self.guard)
+        for _ in range(_DOUBLINGS):
+            if wanted > _CHEAP_SPARES or shortfall(self.schema, copies, spares) <= bearable:
+                break
+            spares, wanted = _join([spares, self._valid_rows(wanted, where, self.guard)]), 2 * wanted
+        return _select(spares, match_replacements(self.schema, copies, spares))
 
     def _valid_rows(self, rows: int, where: Where, guard: CopyGuard | None = None) -> Values:
         parts, kept, drawn = [], 0, 0

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tabunite import Synthesizer
+from tabunite.metrics.scoring import score
 
 
 @pytest.fixture
@@ -47,3 +48,13 @@ def test_rules_leave_the_placeholder_its_share(staff, look_alike):
     assert sectors[-1] == {"steel", "glass"} and sectors[1] == {"glass"}
     balanced = look_alike(staff, rows=90, kinds={"firm": "category"}, balance="firm")
     assert balanced["firm"].value_counts().to_dict() == {0: 30, 1: 30, 2: 30}
+
+
+def test_the_gate_takes_a_placeholder_for_valid_only_in_the_rare_labels_place(staff, look_alike):
+    def invalid(real, fake):
+        return score(real, fake, kinds={"firm": "category"}, only=["invalid_share"]).metrics["invalid_share"]
+
+    fake = look_alike(staff, kinds={"firm": "category"})
+    assert invalid(staff, fake) == 0
+    assert invalid(staff, fake.replace({"firm": {-1: -7}})) > 0.3
+    assert invalid(staff[staff["firm"] < 3], fake[["firm"]].assign(pay=90_000, hours=30)) > 0.3

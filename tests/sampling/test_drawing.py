@@ -85,3 +85,26 @@ def test_rare_rows_are_redrawn_without_losing_a_point_mass(rng):
 def test_the_real_control_gives_each_row_once(members):
     fake = Synthesizer("real", policy="paper").fit(members).sample(seed=0)
     assert fake.value_counts().sort_index().equals(members.value_counts().sort_index())
+
+
+def test_a_corner_in_which_most_rows_are_copies_keeps_its_share(rng):
+    end = np.where(rng.random(1200) < 1 / 3, 99_999, rng.integers(0, 3000, 1200))
+    real = pd.DataFrame(
+        {"age": rng.integers(18, 80, 1200), "tier": rng.choice(list("abc"), 1200), "end": end}
+    )
+    fake = Synthesizer("independent").fit(real).sample(4000, seed=0)
+    assert (fake["end"] == 99_999).mean() == pytest.approx((end == 99_999).mean(), abs=0.025)
+
+
+def test_moments_at_the_ends_of_the_range_keep_office_hours(members, rng, look_alike):
+    seconds = rng.integers(0, 900, 400) * 86_400 + rng.integers(9 * 3600, 17 * 3600, 400)
+    members["seen"] = pd.Timestamp("2021-01-01") + pd.to_timedelta(seconds, "s")
+    assert look_alike(members, rows=4000)["seen"].dt.hour.between(9, 16).all()
+
+
+def test_a_dozen_whole_numbers_stay_whole(rng, look_alike):
+    real = pd.DataFrame(
+        {"sum": rng.choice(9000, 12, replace=False) * 1.0, "fee": rng.uniform(1, 99, 12).round(2)}
+    )
+    fake = look_alike(real, rows=50)
+    assert (fake["sum"] % 1 == 0).all() and fake["fee"].equals(fake["fee"].round(2))

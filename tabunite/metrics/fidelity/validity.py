@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from tabunite.columns.placeholders import is_a_placeholder
 from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import Scores, share_noise
-from tabunite.metrics.tables import AlignedColumn, Rows, Tables, finite, is_missing
+from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite, is_missing
 from tabunite.privacy.policy import SAFE
 
 
@@ -44,9 +45,12 @@ def _faults(column: AlignedColumn, rows: Rows, values: np.ndarray) -> tuple[dict
     faults = {"empty, which no real cell is": missing & ~is_missing(column, real).any()}
     if not column.numeric:
         counts = rows.holders(real, column.label_count)
-        if counts.max() < SAFE.least_people:  # no label may be released, so none need be
-            faults = {}
-        faults["with a label that the real table lacks"] = ~missing & (counts[values] == 0)
+        is_fault = counts == 0
+        is_fault[_stands_for_rare_labels(column, real, values, counts)] = False
+        faults = {
+            "empty, which no real cell is": missing & is_fault[MISSING],
+            "with a label that the real table lacks": ~missing & is_fault[values],
+        }
         return faults, int(np.sum(counts[real] == 1))
     known, readable = finite(real), np.isfinite(values)
     low, high = known.min(), known.max()
@@ -56,3 +60,14 @@ def _faults(column: AlignedColumn, rows: Rows, values: np.ndarray) -> tuple[dict
         faults["finer than the real whole numbers or days"] = readable & (values != values.round())
     ends = (real == low, real == high)
     return faults, sum(int(end.sum()) for end in ends if len(np.unique(rows.whose[end])) == 1)
+
+
+def _stands_for_rare_labels(
+    column: AlignedColumn, real: np.ndarray, values: np.ndarray, holders: np.ndarray
+) -> list[int]:
+    """Rare labels may not be released, so a placeholder or a gap may take about their share."""
+    assert column.labels is not None
+    rare_share = np.mean(holders[real] < SAFE.least_people)
+    shares = np.bincount(values, minlength=column.label_count) / len(values)
+    unknown = np.flatnonzero((holders == 0) & (shares > 0) & (shares <= 2 * rare_share))
+    return [code for code in unknown if code == MISSING or is_a_placeholder(column.labels[code])]
