@@ -46,7 +46,7 @@ def from_the_output(output: pd.DataFrame, targets: pd.DataFrame) -> np.ndarray:
 
 
 def from_impute(model: Synthesizer, targets: pd.DataFrame) -> np.ndarray:
-    return model.impute(targets.assign(diagnosis=None, visit=pd.NaT, cost=np.nan))["diagnosis"].to_numpy()
+    return model.impute(targets.assign(diagnosis=None, visit=None, cost=None))["diagnosis"].to_numpy()
 
 
 def main() -> None:

@@ -70,4 +70,4 @@ def _stands_for_rare_labels(
     rare_share = np.mean(holders[real] < SAFE.least_people)
     shares = np.bincount(values, minlength=column.label_count) / len(values)
     unknown = np.flatnonzero((holders == 0) & (shares > 0) & (shares <= 2 * rare_share))
-    return [code for code in unknown if code == MISSING or is_a_placeholder(column.labels[code])]
+    return [code for code in unknown.tolist() if code == MISSING or is_a_placeholder(column.labels[code])]
