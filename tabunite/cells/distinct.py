@@ -16,6 +16,7 @@ from tabunite.columns.arrow_types import family
 from tabunite.columns.dtypes import holds_containers
 from tabunite.columns.kinds import Kind
 from tabunite.columns.personal import holds_personal
+from tabunite.counting import count_codes
 from tabunite.privacy.statistics import Statistics
 
 T = TypeVar("T")
@@ -74,7 +75,7 @@ class Distinct:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        return count_codes(self.codes, len(self.values))
 
     @cached_property
     def glance(self) -> pa.Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.columns.dtypes import OriginalDtype, unwrap
 from tabunite.columns.identifiers import (
@@ -19,7 +20,7 @@ from tabunite.columns.identifiers import (
 from tabunite.columns.kinds import SCALES, Kind
 from tabunite.columns.personal import header_words, recognise
 from tabunite.errors import TabUniteError, unknown_name
-from tabunite.text.formats import MISSING_WORDS
+from tabunite.text.formats import is_missing_word
 
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
 _CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
@@ -114,7 +115,7 @@ def _withhold_doubtful(examined: dict[Any, Examined]) -> dict[Any, Examined]:
 def _without_markers(counts: pd.Series) -> pd.Series:
     if counts.index.dtype != "O":
         return counts
-    is_marker = counts.index.str.strip().str.lower().isin(MISSING_WORDS)
+    is_marker = is_missing_word(pa.array(counts.index, pa.string()))
     return counts if is_marker.all() else counts[~is_marker]
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import FAKE_KINDS
@@ -15,7 +16,7 @@ from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, is_mis
 from tabunite.personal.mentions import MASK, mask
 from tabunite.schema.person import examine_with_person
 from tabunite.settings import TableSettings
-from tabunite.text.formats import MISSING_WORDS
+from tabunite.text.formats import is_missing_word
 
 _WHY_UNSCORED = {"identifier": "an identifier", "personal": "personal text", "text": "free text"}
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
@@ -190,7 +191,7 @@ def _days(cells: pd.Series) -> np.ndarray:
 
 def _mark_unreadable(values: np.ndarray, cells: pd.Series) -> np.ndarray:
     unreadable = np.isnan(values) & cells.notna().to_numpy()
-    unreadable[unreadable] = ~cells[unreadable].astype(str).str.strip().str.lower().isin(MISSING_WORDS)
+    unreadable[unreadable] = ~is_missing_word(pa.array(cells[unreadable].astype(str), pa.string()))
     return np.where(unreadable, UNREADABLE, values)
 
 

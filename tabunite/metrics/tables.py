@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tabunite.metrics.results import NotScorableError
+from tabunite.privacy.people import count_holders, fixed_columns
 from tabunite.rowhash import hash_rows
 
 MISSING = 0  # the code of an empty cell
-_FIXED = 0.9  # the share of a person's later rows that repeat the first one's cell, in a fixed column
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +75,7 @@ class Rows:
 
     def holders(self, codes: np.ndarray, count: int) -> np.ndarray:
         """How many people hold each of `count` codes, given the code of every row."""
-        if self.people is not None:
-            codes = pd.unique(self.people.astype(np.int64) * count + codes) % count
-        return np.bincount(codes, minlength=count)
+        return count_holders(codes, count, self.people)
 
 
 @dataclass(frozen=True)
@@ -107,12 +105,8 @@ class Tables:
         """What a person is known by: whole rows and, if people recur, the cells that are fixed for them."""
         if self.train.headcount == len(self.train):
             return [self.columns]
-        _, first, person = np.unique(self.train.whose, return_index=True, return_inverse=True)
-        later = np.setdiff1d(np.arange(len(self.train)), first, assume_unique=True)
-        cells = ((column, self.train.hashes([column])) for column in self.columns)
-        fixed = [
-            column for column, each in cells if np.mean(each[later] == each[first[person[later]]]) >= _FIXED
-        ]
+        names = fixed_columns({column.name: self.train[column] for column in self.columns}, self.train.whose)
+        fixed = [column for column in self.columns if column.name in names]
         return [self.columns, fixed] if 1 < len(fixed) < len(self.columns) else [self.columns]
 
     def require_outsiders(self) -> Rows:

@@ -1,9 +1,33 @@
-"""Choosing whole people among rows."""
+"""Counting and choosing whole people among rows."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+
+from tabunite.counting import count_codes
+from tabunite.rowhash import hash_rows
+
+_FIXED = 0.9  # the share of people's later rows that repeat their first one's cell, in a fixed column
+
+
+def count_holders(codes: np.ndarray, size: int, people: np.ndarray | None) -> np.ndarray:
+    """How many people hold each of `size` codes. An empty cell has the code -1."""
+    if people is not None:
+        codes = pd.unique(people.astype(np.int64) * (size + 1) + codes + 1) % (size + 1) - 1
+    return count_codes(codes, size)
+
+
+def fixed_columns(columns: Mapping[str, np.ndarray], people: np.ndarray) -> list[str]:
+    """Those that stay the same from one of a person's rows to the next. None do if nobody recurs."""
+    _, first, person = np.unique(people, return_index=True, return_inverse=True)
+    later = np.flatnonzero(first[person] != np.arange(len(people)))
+    if not len(later):
+        return []
+    earlier = first[person[later]]
+    hashes = ((name, hash_rows([cells])) for name, cells in columns.items())  # so that NaN equals NaN
+    return [name for name, each in hashes if np.mean(each[later] == each[earlier]) >= _FIXED]
 
 
 def hold_out(people: np.ndarray | None, rows: int, share: float, most: int, seed: int) -> np.ndarray:

@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from tabunite.counting import count_codes
 from tabunite.precision import Precision
 from tabunite.privacy.gaps import find_gaps
+from tabunite.privacy.people import count_holders
 from tabunite.privacy.policy import PAPER, Policy
 from tabunite.privacy.regions import Regions, find_regions
 from tabunite.rowhash import hash_rows
@@ -54,7 +56,7 @@ class Statistics:
         """The rows that hold each value, in rising order of the values that `times` enough people share."""
         codes, values = pd.factorize(column, sort=True)
         is_shared = self.holders(codes, len(values)) >= times * self.least
-        return pd.Series(np.bincount(codes + 1, minlength=len(values) + 1)[1:], values)[is_shared]
+        return pd.Series(count_codes(codes, len(values)), values)[is_shared]
 
     def combinations(self, columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The same for several columns at once: a row for each shared combination, and its count."""
@@ -65,7 +67,7 @@ class Statistics:
         first[codes] = np.arange(len(codes))
         shared = np.flatnonzero(self.holders(codes, len(values)) >= self.least)
         shared = shared[np.lexsort(cells[first[shared]].T[::-1])]
-        return cells[first[shared]], np.bincount(codes + 1)[1:][shared]
+        return cells[first[shared]], count_codes(codes)[shared]
 
     def range(self, column: np.ndarray) -> tuple[float, float] | None:
         """Ends that enough people reach, or None if too few have a value. Neither is a rare real value."""
@@ -178,7 +180,4 @@ class Statistics:
 
     def holders(self, codes: np.ndarray, size: int) -> np.ndarray:
         """How many people hold each code. An empty cell has the code -1."""
-        shifted = codes.astype(np.int64) + 1
-        if self.people is not None:
-            shifted = pd.unique(self.people.astype(np.int64) * (size + 1) + shifted) % (size + 1)
-        return np.bincount(shifted, minlength=size + 1)[1:]
+        return count_holders(codes, size, self.people)

@@ -13,6 +13,7 @@ from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.conditions import Condition
+from tabunite.counting import count_codes
 from tabunite.fakes.column import FakeColumn
 from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
@@ -70,7 +71,7 @@ class Evidence:
     @cached_property
     def lumpiness(self) -> dict[str, float]:
         """For each number, the chance that two rows tie."""
-        counts = {name: np.bincount(self.coded[name][0] + 1)[1:] for name in self.numbers}
+        counts = {name: count_codes(self.coded[name][0]) for name in self.numbers}
         return {name: float(((each / each.sum()) ** 2).sum()) for name, each in counts.items()}
 
     @cached_property
@@ -91,7 +92,7 @@ class Evidence:
         marked = self.shuffled[rows[self.shuffled]]
         chosen = np.full(people.max() + 1, -1)
         chosen[people[marked]] = marked
-        return np.bincount(chosen + 1, minlength=len(rows) + 1)[1:] > 0
+        return count_codes(chosen, len(rows)) > 0
 
     @cached_property
     def shuffled(self) -> np.ndarray:

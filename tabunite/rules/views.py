@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tabunite.counting import count_codes
 from tabunite.rules.book import RuleBook
 from tabunite.rules.cells import Cells
 from tabunite.rules.evidence import Evidence
@@ -42,7 +43,7 @@ class View:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.states + 1, minlength=self.size + 1)[1:]
+        return count_codes(self.states, self.size)
 
     def cells(self, chosen: np.ndarray) -> Cells:
         """The test for the marked states, in its shortest form."""
@@ -67,7 +68,7 @@ def views_of(evidence: Evidence, book: RuleBook) -> list[View]:
 
 def _of_values(name: str, evidence: Evidence) -> View | None:
     codes, distinct = evidence.coded[name]
-    counts = np.bincount(codes + 1)[1:]
+    counts = count_codes(codes)
     is_state = evidence.statistics.holders(codes, len(distinct)) >= evidence.statistics.least
     if name in evidence.numbers and len(distinct) > _FEW_NUMBERS:
         is_pile = (counts >= _PILE * counts.sum()) & (counts >= 5 * np.median(counts))

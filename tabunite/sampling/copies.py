@@ -10,6 +10,7 @@ import pandas as pd
 
 from tabunite.columns.base import Values
 from tabunite.fakes.column import FakeColumn
+from tabunite.privacy.people import fixed_columns
 from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
 from tabunite.schema.table import Schema
@@ -83,10 +84,7 @@ def _fixed_for_a_person(
 ) -> Iterator[tuple[list[str], bool]]:
     """What stays the same from one of a person's rows to the next describes the person in any row."""
     if people is not None:
-        first = pd.Series(np.arange(len(people))).groupby(people).transform("first").to_numpy()
-        later = np.flatnonzero(first != np.arange(len(people)))
-        cells = {name: np.nan_to_num(values[name], nan=np.inf) for name in names if len(later)}
-        yield [name for name, each in cells.items() if np.mean(each[later] == each[first[later]]) > 0.9], True
+        yield fixed_columns({name: values[name] for name in names}, people), True
 
 
 class _Telling:

@@ -10,6 +10,7 @@ from tabunite.columns.identifiers import DOUBT
 from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.columns.personal import header_words
+from tabunite.counting import count_codes
 from tabunite.schema.grouping import FEW, Candidate, Rank, cell_codes, number_people
 
 _PARTS_OF_NAMES = ("first name", "last name")
@@ -79,7 +80,7 @@ class Clues:
         """Whether rows share a date of birth far more often than strangers would."""
         if not self.says(subjects.BIRTH) or self.plain.dtype.kind != "M" or self.plain.dt.day.nunique() < 10:
             return False
-        counts = np.bincount(self.codes + 1)[1:]
+        counts = count_codes(self.codes)
         ages = (self.plain.max() - self.plain).dt.days
         by_chance = counts.sum() / max(2 * (ages.quantile(0.75) - ages.quantile(0.25)), 1)
         return bool(np.count_nonzero(counts > 1) > 3 + 3 * by_chance * self.distinct)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tabunite.counting import count_codes
+
 _PAIRS = 3000
 _MOST_PARTNERS = 30  # so that one very common value does not supply all the pairs
 _MOST_ANCHORS = 40
@@ -30,7 +32,7 @@ class Codes:
 
     def __init__(self, codes: np.ndarray, is_ordered: np.ndarray) -> None:
         self.codes, self.is_ordered = codes, is_ordered
-        counts = [np.bincount(column + 1)[1:] for column in codes]
+        counts = [count_codes(column) for column in codes]
         self.distinct = np.array([np.count_nonzero(each) for each in counts])
         self.filled = np.array([each.sum() for each in counts])
         self._is_full = self.filled > 0.6 * codes.shape[1]

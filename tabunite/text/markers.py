@@ -2,7 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from tabunite.text.matching import matches
 
 _WORDS = (
     "not|no|non|don'?t|do|to|be|yet|applicable|available|answer|answered|asked|known|know|given|provided|stated"
@@ -15,4 +16,4 @@ _MARKER = rf"(?i)^[^\pL\pN]{{0,3}}(?:(?:{_WORDS}|[a-z])(?:[^\pL\pN]{{1,2}}|$)){{
 
 
 def is_plain_marker(words: pa.Array) -> np.ndarray:
-    return pc.match_substring_regex(words, _MARKER).to_numpy(zero_copy_only=False)
+    return matches(words, _MARKER)
