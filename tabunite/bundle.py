@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,6 +27,12 @@ _adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 def revive(sort: type[T], state: Mapping[str, Any]) -> T:
     """The dataclass, with those inside it, that `dataclasses.asdict` gave this state for."""
     return _adapter(sort).validate_python(state)
+
+
+def tagged(parts: Iterable[Any], tags: Mapping[str, type]) -> list[dict[str, Any]]:
+    """The state of each dataclass, with the tag that a file calls its class by."""
+    tag_of = {sort: tag for tag, sort in tags.items()}
+    return [{"tag": tag_of[type(part)], **asdict(part)} for part in parts]
 
 
 def damaged(path: Path) -> TabUniteError:

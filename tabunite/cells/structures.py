@@ -1,13 +1,13 @@
 """All of a table's structures: from its columns to their parts and back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tabunite.bundle import revive
+from tabunite.bundle import revive, tagged
 from tabunite.cells.base import Part, Structure, among
 from tabunite.cells.codes import Codes
 from tabunite.cells.dates import Dates
@@ -115,8 +115,7 @@ class Structures:
                 yield part, name, among(labels, part.forms)[codes]
 
     def to_state(self) -> list[dict[str, Any]]:
-        tag_of = {sort: tag for tag, sort in _TAGS.items()}
-        return [{"tag": tag_of[type(each)], **asdict(each)} for each in self]
+        return tagged(self, _TAGS)
 
     @classmethod
     def from_state(cls, state: list[dict[str, Any]]) -> Self:

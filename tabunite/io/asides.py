@@ -8,6 +8,7 @@ from tabunite.io.grid import FAR, HEAD_ROWS, Rows
 from tabunite.io.headers import Header
 from tabunite.io.likeness import DECISIVE, HINT, LIKELY
 from tabunite.io.wording import NAMED_TOTAL, NOTE, SHORT_STATISTIC, STATISTIC, TITLE, TOTAL, field_share
+from tabunite.text.matching import matches
 from tabunite.text.numbers import looks_like_number, parse_numbers
 
 _MOST_FOOTNOTES = 300
@@ -29,10 +30,6 @@ def find_asides(rows: Rows, header: Header) -> tuple[np.ndarray, dict[str, np.nd
         if data.sum() > 1 and (found := find(rows, header, data) & data).any() and (data & ~found).any():
             asides[what], data = np.flatnonzero(found), data & ~found
     return data, asides
-
-
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
 def _comments(rows: Rows, header: Header, data: np.ndarray) -> np.ndarray:
@@ -107,7 +104,7 @@ def _totals(rows: Rows, header: Header, data: np.ndarray) -> np.ndarray:
     searched += [at for at in np.flatnonzero(likeness.used & ~likeness.valued) if at not in searched][:2]
     coded = [pc.dictionary_encode(rows.columns[at]) for at in searched]
     plain, named, statistic, short = (
-        data & np.any([_matches(x.dictionary, pattern)[x.indices.to_numpy()] for x in coded], axis=0)
+        data & np.any([matches(x.dictionary, pattern)[x.indices.to_numpy()] for x in coded], axis=0)
         for pattern in (TOTAL, NAMED_TOTAL, STATISTIC, SHORT_STATISTIC)
     )
     if (plain | statistic)[places[-5:]].any():

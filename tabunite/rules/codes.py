@@ -37,9 +37,7 @@ class Codes(Rule):
     def helper(self) -> str:
         return f"{self.names[0]} (code)"
 
-    @property
-    def derives(self) -> bool:
-        return False
+    derives = False
 
     @property
     def pieces(self) -> list[Rule]:

@@ -18,9 +18,7 @@ class Combinations(Rule):
     rows: list[list[float]]
     forbidden: bool = False  # the rows never occur, rather than being the only ones that do
 
-    @property
-    def derives(self) -> bool:
-        return False
+    derives = False
 
     @property
     def ties_values(self) -> bool:

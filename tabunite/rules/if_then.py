@@ -26,13 +26,8 @@ class IfThen(Rule):
     both_ways: bool = False  # and only there
     wording: str = ""
 
-    @property
-    def derives(self) -> bool:
-        return False
-
-    @property
-    def ties_values(self) -> bool:
-        return False
+    derives = False
+    ties_values = False
 
     def _conditions(self, values: Values, columns: Columns) -> np.ndarray:
         met = np.ones(len(values[self.names[-1]]), bool)

@@ -25,9 +25,7 @@ _PROBE_ROWS = 500
 class Permutation(Rule):
     ranks: list[float] = field(default_factory=list)  # if a full row of numbers always holds just these
 
-    @property
-    def derives(self) -> bool:
-        return False
+    derives = False
 
     @property
     def writes(self) -> list[str]:

@@ -16,13 +16,8 @@ TOGETHER = " are filled together"
 
 @dataclass(frozen=True, kw_only=True)
 class Together(Rule):
-    @property
-    def derives(self) -> bool:
-        return False
-
-    @property
-    def ties_values(self) -> bool:
-        return False
+    derives = False
+    ties_values = False
 
     @property
     def pieces(self) -> list[Rule]:

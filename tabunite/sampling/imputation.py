@@ -13,7 +13,7 @@ from tabunite.rules.arithmetic import Arithmetic
 from tabunite.rules.lookup import Lookup
 from tabunite.sampling.finish import restore
 from tabunite.schema.table import Schema
-from tabunite.text.formats import MISSING_WORDS, TextFormat, spell_column
+from tabunite.text.formats import TextFormat, is_missing_word, spell_column
 
 
 def impute(schema: Schema, generator: Generator, frame: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -142,7 +142,7 @@ def _fill_arrow(column: pd.Series, cells: np.ndarray, made: pd.Series) -> pd.Ser
 
 def _as_text(old: np.ndarray, made: pd.Series) -> pd.Series:
     """Guesses for a column of text. A stray word among its numbers is no gap, and stays."""
-    is_gap = pd.Series(old, dtype="string").fillna("").str.strip().str.lower().isin(MISSING_WORDS)
+    is_gap = is_missing_word(pa.array(pd.Series(old, dtype="string").fillna(""), pa.string()))
     return spell_column(made, TextFormat()).to_pandas().where(is_gap, old)
 
 

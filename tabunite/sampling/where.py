@@ -1,4 +1,4 @@
-"""A user's conditions, checked against the plan and turned into conditions on values."""
+"""A user's conditions, checked against the schema and turned into conditions on values."""
 
 import re
 from collections.abc import Iterable, Mapping

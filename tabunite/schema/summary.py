@@ -1,4 +1,4 @@
-"""A plan in words, for `inspect`."""
+"""A schema in words, for `inspect`."""
 
 import shlex
 from typing import Any

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tabunite.bundle import Bundle, revive
+from tabunite.bundle import Bundle, revive, tagged
 from tabunite.cells.structures import Structures
 from tabunite.columns.base import Column, Values, unused_name
 from tabunite.columns.datetimes import DatetimeColumn
@@ -99,7 +99,7 @@ class Schema:
         return {rule.names[0]: rule for rule in self.rules if isinstance(rule, Codes)}
 
     def values_of(self, frame: pd.DataFrame) -> Values:
-        """The values (see `columns`) of a table that has this plan's columns."""
+        """The values (see `columns`) of a table that has this schema's columns."""
         return self.values_of_parts(self.structures.split(frame))
 
     def values_of_parts(self, frame: pd.DataFrame) -> Values:
@@ -164,11 +164,7 @@ class Schema:
         )
 
     def to_bundle(self) -> Bundle:
-        tag_of = {sort: tag for tag, sort in TAGS.items()}
-        columns, rules = (
-            [{"tag": tag_of[type(part)], **asdict(part)} for part in parts]
-            for parts in (self.columns.values(), self.rules)
-        )
+        columns, rules = tagged(self.columns.values(), TAGS), tagged(self.rules, TAGS)
         about: dict[str, Any] = {"policy": self.policy.name, "rows": self.rows, "layout": asdict(self.layout)}
         about["person"] = self.person and asdict(self.person)
         about |= {

@@ -71,7 +71,7 @@ class DateFormat:
 
 def looks_like_date(cells: pa.Array) -> np.ndarray:
     anonymous = re.sub(r"\?P<\w>", "?:", "|".join(_PATTERNS))
-    return pc.match_substring_regex(cells, f"^(?:{anonymous})$").to_numpy(zero_copy_only=False)
+    return matches(cells, f"^(?:{anonymous})$")
 
 
 def parse_dates(cells: pa.Array, day_first: bool | None = None) -> tuple[pd.Series, DateFormat] | None:

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabunite.text.matching import matches
+
 _SPACE = "[ \u00a0\u202f]?"
 _CURRENCY = "[$€£¥₹₩₽₺₪]|R\\$|USD|EUR|GBP|CHF"
 UNIT = f"{_CURRENCY}|%|‰|°[CF]?|kr|zł|Kč|[kmµ]?g|[kcm]?m|m[2²]|m?[lL]|lbs?|ft|mi|km/h|mph|k?Wh?|ms|min|[KMG]B"
@@ -33,7 +35,7 @@ class NumberFormat:
 
 
 def looks_like_number(cells: pa.Array) -> np.ndarray:
-    return pc.match_substring_regex(cells, _PARTS).to_numpy(zero_copy_only=False)
+    return matches(cells, _PARTS)
 
 
 def parse_numbers(cells: pa.Array, point: str = ".") -> tuple[np.ndarray, NumberFormat] | None:
