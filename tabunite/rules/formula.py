@@ -62,11 +62,17 @@ class Formula(Arithmetic):
         precisions = [number_column(columns, name).precision for name in self.names]
         shares = np.column_stack([numbers[name] for name in self.names])
         if self.rescales:
+            # Small shares often heap on a floor, which scaling would smear, so the large ones give way.
+            is_small = (
+                shares < np.minimum(shares.mean(axis=1, keepdims=True), self.constant / shares.shape[1]) / 2
+            )
+            small = (shares * is_small).sum(axis=1)
             with np.errstate(all="ignore"):
-                scale = self.constant / shares.sum(axis=1)
+                scale = (self.constant - small) / (shares.sum(axis=1) - small)
             scale[~np.isfinite(scale) | (shares < 0).any(axis=1) | ~self.broken(values, columns)] = 1
+            scaled = np.where(is_small, shares, shares * scale[:, None])
             shares = np.column_stack(
-                [each.snap(part * scale) for each, part in zip(precisions, shares.T, strict=True)]
+                [each.snap(part) for each, part in zip(precisions, scaled.T, strict=True)]
             )
         # The largest in each row takes up what is still over, where it shows least.
         over = np.nan_to_num(self.constant - shares.sum(axis=1))
