@@ -1,4 +1,4 @@
-"""What each ingredient of the default model is worth: the XGBoost C2ST with that one taken out.
+"""What each ingredient of `stateflow` is worth: the XGBoost C2ST with that one taken out.
 
     python benchmarks/ablation.py
 
@@ -61,7 +61,7 @@ def main() -> None:
         cells = []
         for case in cases:
             with change():
-                model = Synthesizer(effort=arguments.effort, settings=settings).fit(
+                model = Synthesizer("stateflow", effort=arguments.effort, settings=settings).fit(
                     case.train, kinds=case.kinds
                 )
                 sample = model.sample(seed=0)
