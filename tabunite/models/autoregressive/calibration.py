@@ -20,6 +20,7 @@ from tabunite.models.autoregressive.nodes import CurveNode, Node
 
 _KNOTS = np.linspace(-5, 5, 31)
 _ROUNDS = 4
+_FURTHEST_SHIFT = 2.0  # in deviations of a score, given the earlier columns
 _MOST_ROWS_FOR_SCORES = 8_192
 
 
@@ -49,6 +50,9 @@ class Calibration:
             below = (some.below(floats(_KNOTS, node.device)) @ weights / weights.sum()).double().cpu().numpy()
             wanted = self.wanted.get(node.name, ndtr(_KNOTS))
             scores = np.interp(ndtri(below.clip(1e-7, 1 - 1e-7)), ndtri(wanted.clip(1e-9, 1 - 1e-9)), _KNOTS)
+            # The real marginal is noisy too, and meeting it must not undo a tight relation.
+            furthest = _FURTHEST_SHIFT * float(some.deviations()[weights >= weights.median()].median())
+            scores = _KNOTS + furthest * np.tanh((scores - _KNOTS) / furthest)
             # Strictly rising, so that it has an inverse.
             self.scores[node.name] = found = floats(np.sort(scores) + 1e-4 * _KNOTS, node.device)
         if not (bias.isfinite().all() and found.isfinite().all()):

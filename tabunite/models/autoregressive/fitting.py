@@ -17,6 +17,7 @@ from tabunite.training.shampoo import Shampoo
 
 _CHECKS = 16
 _PATIENCE = 4
+_RIDGE = 3.0
 _SHARE_OF_GAIN = 0.25
 _MOST_CHECKED_CELLS = 200_000
 
@@ -68,14 +69,14 @@ class ColumnStop:
 
 
 def _optimizers(
-    network: Network, people: Tensor, recipe: Recipe, hardware: Hardware
+    network: Network, people: Tensor, input_sizes: Tensor, recipe: Recipe, hardware: Hardware
 ) -> list[torch.optim.Optimizer]:
     named = dict(network.named_parameters())
     biases = [named.pop(name) for name in list(named) if name.endswith("bias")]
     adam = torch.optim.AdamW(biases, recipe.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
     shampoo = Shampoo(named.values(), recipe.learning_rate, recipe.weight_decay, hardware.dtype)
-    lasso, ridge = recipe.sparsity * people.rsqrt()[:, None, None], (3 / people)[:, None, None]
-    ridges = ridge.split([len(stack.heads) for stack in network.stacks])
+    lasso = (recipe.sparsity * people.rsqrt()[:, None] * input_sizes)[:, None]
+    ridges = (_RIDGE / people)[:, None, None].split([len(stack.heads) for stack in network.stacks])
 
     @torch.no_grad()
     def penalise(*_: object) -> None:
@@ -113,7 +114,7 @@ def fit_network(
         network,
         lambda rows: lessons.losses(network, rows + held_out, recipe).sum() / len(rows),
         taught,
-        _optimizers(network, people, recipe, hardware),
+        _optimizers(network, people, lessons.input_sizes, recipe, hardware),
         Schedule(recipe.steps, recipe.batch, warmup=min(15 / recipe.steps, 0.2), decay=1.0),
         hardware,
         options,

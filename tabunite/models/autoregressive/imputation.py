@@ -17,7 +17,7 @@ from tabunite.models.autoregressive.axis import floats
 from tabunite.models.autoregressive.cells import cells_of
 from tabunite.models.autoregressive.lessons import Lessons
 from tabunite.models.autoregressive.network import Network
-from tabunite.models.autoregressive.nodes import Cells, CurveNode, Node, read
+from tabunite.models.autoregressive.nodes import Cells, CurveNode, DistanceNode, Node, read
 from tabunite.training.hardware import Hardware
 
 HIDDEN_SHARE = 0.17  # of the cells in training, on average; most rows hide fewer, and some half
@@ -30,11 +30,19 @@ def filled_cells(encoder: StateEncoder, cells: dict[str, Cells]) -> dict[str, Te
     return {name: cells[name].choices < len(column) - column.has_missing for name, column in columns.items()}
 
 
-def _owners(nodes: list[Node], known: dict[str, Tensor]) -> Tensor:
-    """For each row of the board, the place of its column in `known`."""
+def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """Sets of columns, by their places in `known`, and for each row of the board the set that it needs."""
     places = {name: at for at, name in enumerate(known)}
-    owners = [places.get(node.name, 0) for node in nodes for _ in range(node.rows.start, node.rows.stop)]
-    return torch.tensor([0, *owners], device=nodes[0].device)
+    needs: list[set[int]] = [{0}]
+    for node in nodes:
+        columns = node.corners if isinstance(node, DistanceNode) else [node]
+        needs += [{places[each.name] for each in columns}] * (node.rows.stop - node.start)
+        if isinstance(node, CurveNode) and node.anchors[0].terms:
+            needs[node.start] = set().union(*(needs[term] for term in node.anchors[0].terms))
+    most = max(map(len, needs))
+    padded = torch.tensor([sorted(each) + [min(each)] * (most - len(each)) for each in needs])
+    sets, rows = padded.unique(dim=0, return_inverse=True)
+    return sets.to(nodes[0].device), rows.to(nodes[0].device)
 
 
 class HiddenLessons(Lessons):
@@ -51,7 +59,8 @@ class HiddenLessons(Lessons):
         known: dict[str, Tensor],
     ) -> None:
         super().__init__(network, nodes, cells, intervals, rows, hardware, known)
-        self._owners = _owners(nodes, known)[self.read_rows]
+        self._sets, needs = _needs(nodes, known)
+        self._needs = needs[self.read_rows]
         self._is_shown = torch.stack([each[rows] for each in known.values()], 1).to(hardware.device)
         self.centres = torch.zeros(nodes[-1].rows.stop, device=hardware.device)
         self.centres[self.read_rows] = self.features[-8_192:].float().mean(0)
@@ -65,7 +74,9 @@ class HiddenLessons(Lessons):
             torch.rand(size, device=rows.device) if is_taught else self._luck[:, rows % self._luck.shape[1]]
         )
         is_shown = self._is_shown[rows].T & (luck[1:] >= 3 * HIDDEN_SHARE * luck[0] ** 2)
-        return super().board(rows, is_taught) * is_shown.to(self.features.dtype).index_select(0, self._owners)
+        return (
+            super().board(rows, is_taught) * is_shown[self._sets].all(1).to(self.features.dtype)[self._needs]
+        )
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,8 @@ class Imputer:
         is_known |= {name: table[name].isin(labels.names) for name, labels in encoder.labels.items()}
         known = {name: torch.tensor(cells.to_numpy()) for name, cells in is_known.items()}
         board = read(self.nodes, cells_of(encoder, encoder.encode(table)), torch.arange(len(table)))[0]
-        is_shown = torch.stack(list(known.values())).to(device)[_owners(self.nodes, known)]
+        sets, needs = _needs(self.nodes, known)
+        is_shown = torch.stack(list(known.values())).to(device)[sets].all(1)[needs]
         board = board.sub_(self.centres[:, None]).mul_(is_shown)
         for node in self.nodes:
             if node.name in known and len(gaps := np.flatnonzero(table[node.name].isna())):

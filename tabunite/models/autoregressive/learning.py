@@ -87,9 +87,10 @@ class Learner:
         recipe, hardware, nodes = self._recipe.of_imputer, self._hardware, self._nodes
         unlinked = cells_of(self._encoder, self._arrays)
         cells = {name: replace(each, choices=unlinked[name].choices) for name, each in self._cells.items()}
-        self._planner.plan_imputing(cells, recipe.inputs, HIDDEN_SHARE)
+        known = filled_cells(self._encoder, cells)
+        self._planner.plan_imputing(cells, known, recipe.inputs, HIDDEN_SHARE)
         network = Network(self.plan.imputing_heads(nodes), recipe.width).to(hardware.device)
-        rows, known = self._rows(network, recipe), filled_cells(self._encoder, cells)
+        rows = self._rows(network, recipe)
         lessons = HiddenLessons(network, nodes, cells, self._intervals, rows, hardware, known)
         network, _ = self._fit(network, lessons, recipe, phases.options(_IMPUTING_SHARE))
         return Imputer(self._encoder, nodes, network, lessons.centres)

@@ -14,6 +14,9 @@ from tabunite.training.hardware import Hardware
 
 _CHUNK_FEATURES = 16_000_000
 _LEAST_MASS = 1e-14
+_ROWS_FOR_SIZES = 8_192
+_USUAL_DEVIATION = 0.42
+_LEAST_SIZE = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class Lessons:
             features.append(board[self.read_rows].T.to(hardware.dtype).contiguous())
             anchors.append({} if known else found)
         self.features = torch.cat(features)
+        # A rare label's feature is small. Noise and penalties of the usual size would shrink its effects.
+        deviations = self.features[-_ROWS_FOR_SIZES:].float().std(0, correction=0)
+        self._sizes = (deviations / _USUAL_DEVIATION).clamp(_LEAST_SIZE, 1)
+        self.input_sizes = self._sizes[self._inputs]
         by_name = {node.name: node for node in nodes}
 
         def gather(names: list[str], part: Callable[[str], Tensor]) -> Tensor:
@@ -81,10 +88,17 @@ class Lessons:
     def board(self, rows: Tensor, is_taught: bool) -> Tensor:
         return self.features.index_select(0, rows).T.contiguous()
 
-    def losses(self, network: Network, rows: Tensor, noise: Recipe | None = None) -> Tensor:
-        """Minus the log-likelihood of each head's cell in each of these rows."""
+    def _by_bump(self, anchors: Tensor) -> Tensor:
+        return anchors.movedim(0, -1).contiguous().index_select(1, self._anchor_of_bump)
+
+    def losses(self, network: Network, rows: Tensor, recipe: Recipe | None = None) -> Tensor:
+        """Minus the log-likelihood of each head's cell in each row; with a `recipe`, under its noise."""
+        board = self.board(rows, recipe is not None)
+        if recipe and recipe.jitter:
+            sizes = (recipe.jitter * 12**0.5 * self._sizes**2).to(board.dtype)
+            board.addcmul_(torch.rand_like(board).sub_(0.5), sizes[:, None])
         with self._hardware.autocast():
-            outputs = network(self.board(rows, noise is not None), self._inputs, noise)
+            outputs = network(board, self._inputs)
         losses = []
         for stack, output, targets in zip(network.stacks, outputs, self._targets, strict=True):
             logits, rest = output.split([stack.options, output.shape[1] - stack.options], 1)
@@ -92,14 +106,7 @@ class Lessons:
             loss = chances[:, 0] * targets.is_asked[rows].T
             if targets.curves:
                 ends, is_rest = (part[rows].movedim(0, -1).contiguous() for part in targets.curves)
-                anchors = (
-                    0.0
-                    if targets.anchors is None
-                    else targets.anchors[rows]
-                    .movedim(0, -1)
-                    .contiguous()
-                    .index_select(1, self._anchor_of_bump)
-                )
+                anchors = 0.0 if targets.anchors is None else self._by_bump(targets.anchors[rows])
                 masses = stack.mixture(rest, anchors).masses(*ends.split(1, 1))
                 loss = loss + (masses.sum(1) + _LEAST_MASS).log() * is_rest
             losses.append(loss)

@@ -44,6 +44,11 @@ class Mixture(NamedTuple):
         """The distribution function at each of `scores`, for every row."""
         return (((scores[:, None, None] - self.centres) * self.sharpness).sigmoid_() * self.weights).sum(1)
 
+    def deviations(self) -> Tensor:
+        """About the mean absolute deviation, to which a rare wide bump adds little."""
+        mean = (self.weights * self.centres).sum(0)
+        return (self.weights * ((self.centres - mean).abs() + 1.4 / self.sharpness)).sum(0)
+
     def draw(self, uniforms: Tensor) -> Tensor:
         centre, sharpness = self._of_bump(pick(self.weights, uniforms[0]))
         return centre + uniforms[1].logit(1e-7) / sharpness
@@ -55,7 +60,7 @@ class Mixture(NamedTuple):
         centre, sharpness = self._of_bump(chosen % BUMPS)
         low, high = low[chosen // BUMPS], high[chosen // BUMPS]
         ends = ((torch.stack([low, high]) - centre) * sharpness).clamp(-60, 60)
-        below, above = (torch.lerp(*side.sigmoid(), uniforms[1]) for side in (ends, -ends))  # type: ignore[call-overload]
+        below, above = (side[0].sigmoid().lerp(side[1].sigmoid(), uniforms[1]) for side in (ends, -ends))
         return (centre + (below.log() - above.log()) / sharpness).clamp(low, high), masses.sum(0)
 
     def _of_bump(self, bump: Tensor) -> tuple[Tensor, Tensor]:

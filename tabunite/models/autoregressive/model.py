@@ -49,7 +49,9 @@ class AutoregressiveFlow(Generator):
     @classmethod
     def train(cls, encoder: SpikeEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
         phases, hardware = Phases(options), Hardware.choose(options.device)
-        recipe = override(recipe_for(options.effort, len(arrays["indices"])), options.settings)
+        recipe = override(
+            recipe_for(options.effort, len(arrays["indices"]), len(encoder.names)), options.settings
+        )
         with hardware.seeded(options.seed):
             learner = Learner(encoder, arrays, recipe, hardware, options)
             sampler, log = learner.sampler(phases)
@@ -91,7 +93,7 @@ class AutoregressiveFlow(Generator):
             )
         if not where:
             return self._placed(self._draw(rows, seed, {}), seed, {})
-        steering = Steering(self.encoder, self.sampler, where)
+        steering = Steering(self.encoder, self.sampler, where, self.hardware.random(seed))
         parts = self.hardware.map_chunks(steering.draw, rows, seed, self._chunk)
         table = self.encoder.decode(arrays_of(self.encoder, parts))
         steering.pin(table)

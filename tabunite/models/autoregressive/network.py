@@ -8,10 +8,9 @@ from itertools import groupby
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import hardtanh, silu
 
 from tabunite.models.autoregressive.mixture import OUTPUTS, Mixture
-from tabunite.models.autoregressive.recipe import Recipe
 
 _SIZE_CLASSES = [4, 16, 48]  # columns of like size share a stack, padded to the largest
 _NO_OPTION = -60.0
@@ -103,20 +102,18 @@ class Network(nn.Module):
         by_stack = chosen.split([len(stack.heads) for stack in self.stacks])
         return [chosen] * 3 + [mask for mask in by_stack for _ in ("weight", "bias")]
 
-    def _hidden(self, features: Tensor, part: slice, dropout: float = 0.0) -> Tensor:
+    def _hidden(self, features: Tensor, part: slice) -> Tensor:
         plain, gate, value = torch.baddbmm(self.first_bias[part], self.first_weight[part], features).chunk(
             3, 1
         )
-        units = _dropped(silu(gate) * value, dropout)
+        units = silu(gate) * value
         gate, value = (self.second_weight[part] @ torch.cat([plain, units], 1)).chunk(2, 1)
-        more = _dropped(silu(gate.clamp(-_GATE_LIMIT, _GATE_LIMIT)) * value, dropout)
-        return torch.cat([plain, units + more], 1)
+        return torch.cat([plain, units.addcmul(silu(hardtanh(gate, -_GATE_LIMIT, _GATE_LIMIT)), value)], 1)
 
-    def forward(self, board: Tensor, inputs: Tensor, noise: Recipe | None = None) -> list[Tensor]:
+    def forward(self, board: Tensor, inputs: Tensor) -> list[Tensor]:
         """The outputs of each stack. `inputs` is `self.inputs`, for a board that may lack the unread rows."""
-        board = _dropped(board, noise.input_dropout) if noise else board
         features = board.index_select(0, inputs.flatten()).unflatten(0, inputs.shape)
-        hidden = self._hidden(features, slice(None), noise.dropout if noise else 0.0)
+        hidden = self._hidden(features, slice(None))
         parts = hidden.split([len(stack.heads) for stack in self.stacks])
         return [stack(part) for stack, part in zip(self.stacks, parts, strict=True)]
 
@@ -133,11 +130,3 @@ class Network(nn.Module):
             return logits, None
         mixture = stack.mixture(outputs[:, stack.options :], anchors, part)
         return logits, Mixture(*(each[0] for each in mixture))
-
-
-def _dropped(units: Tensor, share: float) -> Tensor:
-    """One mask serves all columns, which learn apart anyway."""
-    if not share:
-        return units
-    kept = torch.rand(units.shape[-2:], device=units.device) >= share
-    return units * (kept / max(1 - share, 1e-3)).to(units.dtype)

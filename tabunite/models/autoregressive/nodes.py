@@ -166,6 +166,11 @@ class CurveNode(NumberNode):
     def is_on_curve(self, choices: Tensor) -> Tensor:
         return (choices == self.rest) | (choices >= len(self.numbers))
 
+    def forbid_empty_links(self, logits: Tensor, earlier: dict[str, Cells]) -> None:
+        """A source that is empty, or in a state, has no value to copy."""
+        for link, source in enumerate(self.sources, len(self.numbers)):
+            logits[link].masked_fill_(~source.is_on_curve(earlier[source.name].choices), -1e4)
+
     def tied_scores(self, board: Tensor) -> Tensor:
         """The score that each link would give."""
         linear = [self.axis.linear_from(source.axis, board[source.linear_row]) for source in self.sources]

@@ -107,16 +107,22 @@ class Planner:
             if is_drawn:
                 self.plan.inputs[node.name] = self._inputs(node, cells, earlier, board, most)
 
-    def plan_imputing(self, cells: dict[str, Cells], most: int, hidden_share: float) -> None:
+    def plan_imputing(
+        self, cells: dict[str, Cells], known: dict[str, Tensor], most: int, hidden_share: float
+    ) -> None:
         """Each column's clues, from all the others. `cells` has no links, since a source may be the gap."""
-        board = read(self._nodes, cells, self._rows)[0].numpy()
-        board -= board.mean(axis=1, keepdims=True)
+        board = centred(read(self._nodes, cells, self._rows)[0].numpy())
         columns = [node for node in self._nodes if node.name in cells]
         for node in columns:
             others = _rows_in(self._near(node, [each for each in columns if each is not node]), *_READ)
-            targets, people = board[node.rows_in(*_READ)[:_MOST_TARGETS]], self._people_behind(node)
-            chosen = select(board[others], targets, people, most, _THRESHOLD, hidden_share)
-            self.plan.clues[node.name] = [others[each] for each in chosen]
+            parts = [board[others], board[node.rows_in(*_READ)[:_MOST_TARGETS]]]
+            is_filled = known[node.name][self._rows].numpy()
+            if is_filled.any() and not is_filled.all():
+                parts = [centred(part[:, is_filled]) for part in parts]
+            people = self._people_behind(node) * is_filled.mean()
+            chosen = select(parts[0], parts[1], people, most, _THRESHOLD, hidden_share)
+            has_anchor = isinstance(node, CurveNode) and bool(node.anchors[0].terms)
+            self.plan.clues[node.name] = [node.start] * has_anchor + [others[each] for each in chosen]
 
     def _near(self, node: Node, nodes: list[Node]) -> list[Node]:
         related = self._related[node.name]

@@ -83,9 +83,8 @@ class Sampler:
             elif self.network and node.name in self.network:
                 by_bump = 0.0 if anchors is None else anchors.index_select(0, self._anchor_of_bump)
                 logits, mixture = self.network.predict(node.name, walk.board, by_bump)
-                for at, source in enumerate(node.sources if isinstance(node, CurveNode) else ()):
-                    has_no_value = ~source.is_on_curve(walk.cells[source.name].choices)
-                    logits[len(logits) - len(node.sources) + at].masked_fill_(has_no_value, -1e4)  # type: ignore[attr-defined]
+                if isinstance(node, CurveNode):
+                    node.forbid_empty_links(logits, walk.cells)
                 if calibrates:
                     self.calibration.fit(node, logits, mixture)
                 chances = (logits + self.calibration.biases[node.name]).softmax(0)
@@ -110,7 +109,9 @@ class Sampler:
         if isinstance(node, CurveNode) and mixture:
             tied = node.tied_scores(walk.board) if node.sources else None
             if limit and limit.intervals is not None and limit.uncalibrated is not None:
-                scores, mass = mixture.draw_between(*limit.uncalibrated, uniforms[1:])  # type: ignore[call-arg]
+                scores, mass = mixture.draw_between(
+                    limit.uncalibrated[0], limit.uncalibrated[1], uniforms[1:]
+                )
                 chances[node.rest] *= mass
                 if tied is not None:
                     low, high = limit.intervals[:, :, None, None]
