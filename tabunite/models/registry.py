@@ -41,8 +41,7 @@ class ModelSpec:
 
 DEFAULT_MODEL = "tabunite"
 MODELS = {
-    "tabunite": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
-    "autoregressive": ModelSpec("tabunite.models.autoregressive.model:AutoregressiveFlow", "spikes"),
+    "tabunite": ModelSpec("tabunite.models.autoregressive.model:AutoregressiveFlow", "spikes"),
     "stateflow": ModelSpec("tabunite.models.stateflow.model:StateFlow", "states"),
     "i2bflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "bits"),
     "dicflow": ModelSpec("tabunite.models.paper.flow:PaperFlow", "dictionary"),

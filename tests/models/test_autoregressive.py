@@ -15,7 +15,7 @@ from tabunite.privacy.policy import SAFE
 from tabunite.privacy.statistics import Statistics
 from tests.models.accounts import accounts, distance, fit
 
-MODEL = "autoregressive"
+MODEL = "tabunite"
 
 
 def test_marginals_are_right_before_any_training():
@@ -133,7 +133,7 @@ def test_a_rare_condition_on_the_last_column_gives_varied_rows_of_the_right_kind
         fit(MODEL, sums(6000))[0].sample(1000, 0, {"d": Between(3.6)}),
         sums(300_000).query("d >= 3.6"),
     )
-    assert (sample["d"] >= 3.6).all() and sample["a"].nunique() > 950
+    assert (sample["d"] >= 3.6).all() and sample.duplicated(["a", "b"]).mean() < 0.05
     assert max(distance(sample[name], wanted[name]) for name in "abc") < 0.15
 
 

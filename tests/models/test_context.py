@@ -27,9 +27,10 @@ def trained(model, table, **context):
     return train(spec.generator_class(), encoder, encoder.encode(table), options)[0]
 
 
-def test_each_row_is_drawn_for_its_own_given_cells(baskets):
+@pytest.mark.parametrize("model", ["tabunite", "stateflow"])
+def test_each_row_is_drawn_for_its_own_given_cells(model, baskets):
     given = baskets[["shop", "budget"]].iloc[::-1]
-    rows = trained("tabunite", baskets, given=("shop", "budget")).sample_given(given, seed=0)
+    rows = trained(model, baskets, given=("shop", "budget")).sample_given(given, seed=0)
     pd.testing.assert_frame_equal(rows[given.columns], given.reset_index(drop=True))
     misses = rows["spent"] - rows["budget"] * np.where(rows["shop"] == "kiosk", 0.2, 0.8)
     assert 0.3 < misses.std() < 4
@@ -40,7 +41,7 @@ def test_a_model_that_cannot_be_given_columns_says_so(baskets):
         trained("independent", baskets, given=("shop",))
 
 
-@pytest.mark.parametrize("model", ["tabunite", "i2bflow"])
+@pytest.mark.parametrize("model", ["tabunite", "stateflow", "i2bflow"])
 def test_held_out_rows_teach_nothing(model, baskets):
     held_out = np.arange(1500) < 150
     table = baskets.assign(spent=baskets["spent"].mask(held_out, 1000 + baskets["spent"]))

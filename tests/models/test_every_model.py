@@ -11,6 +11,11 @@ from tabunite.training.options import EFFORTS
 
 LEARNERS = [name for name, spec in MODELS.items() if not spec.is_control]
 SETTINGS = {"smote": {}, "tvae": {"steps": 6000}, "great": {"steps": 70, "batch": 24}}
+OWN_SETTINGS = {
+    "tabunite": {},
+    "stateflow": {"sampler_steps": 2, "calibrate": False},
+    "dicflow": {"sampler_steps": 2},
+}
 
 
 @pytest.fixture(scope="module")
@@ -100,19 +105,17 @@ def test_a_seed_fixes_the_bytes_and_spares_the_callers_random_state(
     monkeypatch.setenv("TABUNITE_PRECISION", precision)
     before = torch.get_rng_state()
     for name, seed in {"first": 1, "again": 1, "other": 2}.items():
-        settings = {"steps": 5, "sampler_steps": 2}
+        settings = {"steps": 5} | ({} if model == "tabunite" else {"sampler_steps": 2})
         Synthesizer(model, "quick", seed, settings=settings).fit(parcels).save(tmp_path / name)
     first, again, other = ((tmp_path / name).read_bytes() for name in ("first", "again", "other"))
     assert first == again != other
     assert torch.equal(before, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("model", ["tabunite", "dicflow"])
+@pytest.mark.parametrize("model", OWN_SETTINGS)
 @pytest.mark.parametrize("effort", EFFORTS)
 def test_every_effort_runs(model, effort, parcels):
-    settings = {"steps": 2, "batch": 32, "sampler_steps": 2} | (
-        {"calibrate": False} if model == "tabunite" else {}
-    )
+    settings = {"steps": 2, "batch": 32} | OWN_SETTINGS[model]
     sample = Synthesizer(model, effort, policy="paper", settings=settings).fit(parcels).sample(20)
     assert sample["weight"].between(parcels["weight"].min(), parcels["weight"].max()).all()
 

@@ -8,7 +8,7 @@ from tabunite import TabUniteError
 from tabunite.conditions import Between, OneOf
 from tests.models.accounts import accounts, distance, fit
 
-MODELS = ["autoregressive", "stateflow"]
+MODELS = ["tabunite", "stateflow"]
 
 
 @pytest.fixture(scope="module")
