@@ -18,3 +18,7 @@ def placeholders(labels: Collection[str], kind: str, dtype: str) -> list[str]:
         [digit * width for width in widths for digit in "09"] if len(widths) == 1 and 0 not in widths else []
     )
     return [*as_codes, *_WORDS]
+
+
+def is_a_placeholder(label: str) -> bool:
+    return label in (*_WORDS, *_NUMBERS) or set(label) in ({"0"}, {"9"})
