@@ -38,4 +38,5 @@ BIRTH = r"birth|\b(?:dob|born|yob)\b|geburt|naissance|nacimiento|nascimento"
 TRAIT = r"\b(?:sex|gender|geschlecht|sexe|sexo|age|height|race|ethnicity|nationality|blood)\b"
 # These describe a job or a pay scale as well as a person.
 STANDING = r"\b(?:marital|education|occupation|salary|income)\b"
+DRIFTING = r"\b(?:age|height|blood|salary|income)\b"  # traits that change between one person's rows
 SUMMARY = r"\b(?:median|mean|avg|average|rate|share|pct|percent|per capita|births)\b"

@@ -75,7 +75,7 @@ def _by_agreement(columns: list[Clues]) -> Iterator[Candidate]:
         if fixed.lift >= 1.5 and frozenset(key) not in seen:
             seen.add(frozenset(key))
             found = _candidate(key, "they are fixed together")
-            if (rank := _rank(fixed, key, found)) is not None:
+            if (rank := _rank(fixed, key, found)) is not None and not _is_contradicted(fixed, columns, found):
                 seen_people = True
                 yield replace(_without_occasion(key, found), rank=rank)
     if not seen_people:
@@ -144,6 +144,19 @@ def _rank(fixed: Fixed, key: list[Clues], found: Candidate) -> Rank | None:
     # Measurements alone come in lumps by nature, so they count only where most rows recur.
     is_usual = found.repeats > 0.3 * len(found.numbers)
     return Rank.unclear if fixed.is_clear and is_certain and is_usual and not _has_formula(key) else None
+
+
+def _is_contradicted(fixed: Fixed, columns: list[Clues], found: Candidate) -> bool:
+    """Whether weak agreement comes with rows that differ in what a person seldom changes, such as education.
+
+    Such groups are the strata of a survey or the steps of a pay scale.
+    """
+    if fixed.is_clear or any(columns[at].is_birth or columns[at].kind in FAKE_KINDS for at in fixed.columns):
+        return False
+    first = np.unique(found.numbers, return_index=True)[1][found.numbers]
+    later = np.flatnonzero(first != np.arange(len(first)))
+    lasting = [each.codes for each in columns if each.trait and not each.says(subjects.DRIFTING)]
+    return any(np.mean(codes[later] == codes[first[later]]) < 0.5 for codes in lasting)
 
 
 def _has_formula(key: list[Clues]) -> bool:

@@ -197,3 +197,19 @@ def test_a_users_own_file_is_split_by_people(rng, tmp_path):
     assert (len(train), len(test), name) == (960, 240, "80/20 by person")
     assert train.merge(test, on=["birth_date", "postcode"]).empty
     assert read_split("tabunite.datasets.own:read", tmp_path, 0.2, person=False).name == "80/20"
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_the_strata_of_a_survey_are_told_from_people_by_what_lasts(rng, lasting):
+    stratum = rng.integers(0, 3000, 4000)
+    frame = pd.DataFrame(
+        {
+            "factor": rng.gamma(3, 60_000, 3000).round()[stratum],
+            "sex": rng.choice(["F", "M"], 3000)[stratum],
+            "race": rng.choice(list("abc"), 3000)[stratum],
+            "hours": rng.integers(10, 60, 4000),
+        }
+    )
+    education = rng.choice(list("uvwxyz"), 4000)
+    frame["education"] = np.where(lasting & (rng.random(4000) < 0.9), education[stratum], education)
+    assert (examined(frame)[1] is not None) == lasting
