@@ -1,6 +1,6 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -18,3 +18,10 @@ def unknown_name(what: str, name: object, known: Iterable[object]) -> TabUniteEr
     shown = list(dict.fromkeys([*get_close_matches(str(name), names), *names]))
     listing = ", ".join(shown[:25]) + (", ..." if len(shown) > 25 else "")
     return TabUniteError(f"unknown {what} {name!r}; choose from: {listing}")
+
+
+def check_name(what: str, name: str, known: Collection[str]) -> str:
+    """The name, if it is among `known`."""
+    if name not in known:
+        raise unknown_name(what, name, known)
+    return name

@@ -19,17 +19,12 @@ from pydantic import (
 )
 
 from tabunite.columns.kinds import Kind
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name, unknown_name
 from tabunite.privacy.policy import POLICIES
 
 
 def among(what: str, known: Collection[str]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in known:
-            raise unknown_name(what, name, known)
-        return name
-
-    return AfterValidator(check)
+    return AfterValidator(lambda name: check_name(what, name, known))
 
 
 def beside_the_file(path: str, info: ValidationInfo) -> str:
@@ -63,8 +58,7 @@ class Keys(BaseModel):
     @classmethod
     def _known_keys(cls, keys: Any) -> Any:
         for key in keys if isinstance(keys, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", key, cls.model_fields)
+            check_name("key", key, cls.model_fields)
         return keys
 
     @classmethod

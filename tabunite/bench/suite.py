@@ -19,7 +19,7 @@ from tabunite.bench.external.description import External
 from tabunite.bench.external.peers import PEERS
 from tabunite.bench.names import REPORTS, identifier
 from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name, unknown_name
 from tabunite.metrics.registry import SCORERS
 from tabunite.models.registry import DEFAULT_MODEL, MODELS
 from tabunite.privacy.policy import POLICIES
@@ -174,8 +174,7 @@ class Suite(RunOptions):
         listed = [entry.name for entry in self.datasets]
         for model in self.models:
             for name in model.datasets or ():
-                if name not in listed:
-                    raise unknown_name(f"data set for {model.name},", name, listed)
+                check_name(f"data set for {model.name},", name, listed)
             twins = [each for each in self.models if identifier(each.name) == identifier(model.name)]
             if any((each.name, each.generator) != (model.name, model.generator) for each in twins):
                 raise TabUniteError(f"two generators are named {model.name!r}")

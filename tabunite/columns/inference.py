@@ -19,7 +19,7 @@ from tabunite.columns.identifiers import (
 )
 from tabunite.columns.kinds import SCALES, Kind
 from tabunite.columns.personal import header_words, recognise
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name, unknown_name
 from tabunite.text.formats import is_missing_word
 
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
@@ -60,9 +60,7 @@ def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> 
     for name, kind in (overrides or {}).items():
         if str(name) not in names:
             raise unknown_name("column", name, names)
-        if kind not in list(Kind):
-            raise unknown_name("kind", kind, Kind)
-        declared[str(name)] = Kind(kind)
+        declared[str(name)] = Kind(check_name("kind", kind, list(Kind)))
     return _withhold_doubtful(
         {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from tabunite.datasets import census_columns, columns
 from tabunite.datasets.sources import Publication
-from tabunite.errors import unknown_name
+from tabunite.errors import check_name
 
 
 @dataclass(frozen=True)
@@ -258,6 +258,4 @@ DATASETS = {dataset.name: dataset for dataset in _ALL}
 
 
 def get_dataset(name: str) -> Dataset:
-    if name not in DATASETS:
-        raise unknown_name("data set", name, DATASETS)
-    return DATASETS[name]
+    return DATASETS[check_name("data set", name, DATASETS)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import FAKE_KINDS
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 from tabunite.metrics.parts import in_parts
 from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
@@ -150,9 +150,7 @@ def _target(name: str, columns: list[AlignedColumn], left_out: dict[str, str]) -
     scored = {column.name: column for column in columns}
     if name in left_out:
         raise TabUniteError(f"column {name!r} cannot be the target: it is {left_out[name]}")
-    if name not in scored:
-        raise unknown_name("target column", name, scored)
-    return scored[name]
+    return scored[check_name("target column", name, scored)]
 
 
 def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn, list[np.ndarray]]:

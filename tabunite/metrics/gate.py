@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 from tabunite.metrics.registry import REGISTRY, SHARE
 
 LEAST_TESTED = 100  # real people, and synthetic rows
@@ -78,8 +78,7 @@ def _leeway(name: str, margin: float, metrics: Mapping[str, float]) -> float:
 
 def resolve_thresholds(thresholds: Mapping[str, float] | None) -> dict[str, float]:
     for name, margin in (thresholds or {}).items():
-        if name not in THRESHOLDS:
-            raise unknown_name("threshold", name, THRESHOLDS)
+        check_name("threshold", name, THRESHOLDS)
         if not 0 <= margin < math.inf:
             raise TabUniteError(f"the threshold of {name} must be a number from 0 up, not {margin}")
     return THRESHOLDS | dict(thresholds or {})

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pandas as pd
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 from tabunite.metrics.alignment import align
 from tabunite.metrics.gate import THRESHOLDS
 from tabunite.metrics.registry import METRICS, REGISTRY, SCORERS
@@ -36,8 +36,7 @@ def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int 
     if seed < 0:
         raise TabUniteError(f"the seed must not be negative, but is {seed}")
     for name in only or ():
-        if name not in SCORERS:
-            raise unknown_name("metric", name, SCORERS)
+        check_name("metric", name, SCORERS)
     scores = Scores()
     wanted = {SCORERS[name] for name in (METRICS if only is None else only)}
     for scorer in sorted(wanted, key=list(SCORERS.values()).index):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from tabunite.errors import unknown_name
+from tabunite.errors import check_name
 
 if TYPE_CHECKING:
     from tabunite.encoding.base import Encoder
@@ -75,6 +75,4 @@ EXTERNAL = ModelSpec("tabunite.bench.external.pool:Pool", "plain")
 
 
 def get_model(name: str) -> ModelSpec:
-    if name not in MODELS:
-        raise unknown_name("model", name, MODELS)
-    return MODELS[name]
+    return MODELS[check_name("model", name, MODELS)]

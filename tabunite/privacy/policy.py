@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tabunite.errors import unknown_name
+from tabunite.errors import check_name
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,4 @@ POLICIES = {policy.name: policy for policy in (SAFE, PAPER)}
 
 
 def get_policy(name: str) -> Policy:
-    if name not in POLICIES:
-        raise unknown_name("policy", name, POLICIES)
-    return POLICIES[name]
+    return POLICIES[check_name("policy", name, POLICIES)]

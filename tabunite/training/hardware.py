@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 import numpy as np
 import torch
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 
 T = TypeVar("T")
 
@@ -93,9 +93,8 @@ class Hardware:
 
 def _variable(name: str, allowed: Collection[str]) -> str | None:
     """Not through `tabunite.environment`, whose library a machine that only trains need not have."""
-    if (value := os.environ.get(name)) and value not in allowed:
-        raise unknown_name(name, value, allowed)
-    return value
+    value = os.environ.get(name)
+    return value and check_name(name, value, allowed)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

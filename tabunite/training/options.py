@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 from tabunite.training.context import Context
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ class TrainOptions:
     context: Context = field(default_factory=Context)
 
     def __post_init__(self) -> None:
-        if self.effort not in EFFORTS:
-            raise unknown_name("effort", self.effort, EFFORTS)
+        check_name("effort", self.effort, EFFORTS)
         if self.max_seconds is not None and not self.max_seconds > 0:
             raise TabUniteError(f"max_seconds must be above zero, not {self.max_seconds}")
 

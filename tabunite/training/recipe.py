@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import NonNegativeFloat, PositiveInt, TypeAdapter, ValidationError
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -22,8 +22,7 @@ def override(recipe: R, settings: Mapping[str, Any]) -> R:
 
 
 def _checked(name: str, value: Any, defaults: Mapping[str, Any]) -> Any:
-    if name not in defaults:
-        raise unknown_name("setting", name, defaults)
+    check_name("setting", name, defaults)
     kind = type(defaults[name])
     allowed, wanted = _NUMBERS.get(kind, (kind, kind.__name__))
     try:

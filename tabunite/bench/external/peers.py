@@ -9,7 +9,7 @@ from typing import Any
 
 from tabunite.bench.external.description import External
 from tabunite.environment import variables
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 
 ADAPTERS = Path(__file__).with_name("adapters")
 
@@ -51,8 +51,7 @@ def python_of(environment: str) -> Path:
 
 
 def build_environment(name: str, base_python: str = sys.executable) -> Path:
-    if name not in ENVIRONMENTS:
-        raise unknown_name("peer", name, ENVIRONMENTS)
+    check_name("peer", name, ENVIRONMENTS)
     python = python_of(name)
     commands = [[base_python, "-m", "venv", str(python.parents[1].resolve())]]
     commands += [[str(python), "-m", "pip", "--quiet", *line.split()] for line in ENVIRONMENTS[name]]

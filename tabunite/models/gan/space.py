@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from tabunite.bundle import Arrays
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.errors import unknown_name
+from tabunite.errors import check_name
 
 _LEAST_SPREAD = 0.02  # a scalar that hardly varies must not outweigh the others
 
@@ -38,9 +38,7 @@ class PointSpace(nn.Module):
 
     def label(self, asked: str, allowed: list[str]) -> list[str]:
         """The column that a GAN treats as the class: the one asked for, else the last category, else none."""
-        if asked and asked not in allowed:
-            raise unknown_name("label column", asked, allowed)
-        return [asked] if asked else self.encoder.categories[-1:]
+        return [check_name("label column", asked, allowed)] if asked else self.encoder.categories[-1:]
 
     def activate(self, logits: Tensor, temperature: float) -> Tensor:
         """A generator's output as a point: tanh on the scalars, and a Gumbel-softmax draw of each choice."""

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from tabunite.errors import TabUniteError, unknown_name
+from tabunite.errors import TabUniteError, check_name
 from tabunite.models.gan.corruption import SCHEMES, Corruption
 from tabunite.models.gan.ctgan import CTGAN
 from tabunite.models.gan.cwgan import CWGAN
@@ -62,8 +62,7 @@ class ReconstructionPenalty:
     """Trains the autoencoder and freezes it. A call gives its weighted loss on a batch of points."""
 
     def __init__(self, session: Session, recipe: VsaRecipe) -> None:
-        if recipe.corruption not in SCHEMES:
-            raise unknown_name("corruption", recipe.corruption, SCHEMES)
+        check_name("corruption", recipe.corruption, SCHEMES)
         if recipe.corruption_rate > 1:
             raise TabUniteError(f"setting corruption_rate must be from 0 to 1, not {recipe.corruption_rate}")
         hardware = session.hardware

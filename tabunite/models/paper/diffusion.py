@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from tabunite.encoding.unified import UnifiedEncoder
-from tabunite.errors import unknown_name
+from tabunite.errors import check_name
 from tabunite.models.neural import Tensors
 from tabunite.models.paper import model as paper_model
 from tabunite.models.paper.model import PaperModel, mean_square, numbers_of
@@ -29,8 +29,7 @@ class Recipe(paper_model.Recipe):
     clip: bool = True  # each guess of the clean row, to the range of the training rows
 
     def __post_init__(self) -> None:
-        if self.sampler not in _ETAS:
-            raise unknown_name("sampler", self.sampler, _ETAS)
+        check_name("sampler", self.sampler, _ETAS)
 
 
 class PaperDiffusion(PaperModel):
