@@ -5,14 +5,16 @@ An encoder works on a *modelled table*, which `tabunite.schema` makes from a use
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import pandas as pd
 
-from tabunite.bundle import Arrays, Bundle
+from tabunite.bundle import Arrays, Bundle, revive
 from tabunite.privacy.statistics import Statistics
 
 
+@dataclass(frozen=True)
 class Encoder(ABC):
     @classmethod
     @abstractmethod
@@ -27,9 +29,10 @@ class Encoder(ABC):
     def decode(self, arrays: Arrays) -> pd.DataFrame:
         """The modelled table that generated arrays stand for."""
 
-    @abstractmethod
-    def to_bundle(self) -> Bundle: ...
+    def to_bundle(self) -> Bundle:
+        """Its fields as JSON. One that holds arrays stores itself."""
+        return Bundle(asdict(self))
 
     @classmethod
-    @abstractmethod
-    def from_bundle(cls, bundle: Bundle) -> Self: ...
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        return revive(cls, bundle.meta)

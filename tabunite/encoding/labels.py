@@ -35,5 +35,6 @@ class Labels:
         return pd.Categorical.from_codes(codes, pd.Index(self.names, dtype=object), self.ordered)
 
 
-def is_categorical(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype)
+def fit_labels(table: pd.DataFrame, statistics: Statistics) -> dict[str, Labels]:
+    """Of each categorical column."""
+    return {name: Labels.fit(table[name], statistics) for name in table.select_dtypes("category").columns}

@@ -1,14 +1,14 @@
 """The table as it is, in one matrix: numbers unchanged, labels as their indices."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from tabunite.bundle import Arrays, Bundle
+from tabunite.bundle import Arrays
 from tabunite.encoding.base import Encoder
-from tabunite.encoding.labels import Labels, is_categorical
+from tabunite.encoding.labels import Labels, fit_labels
 from tabunite.privacy.statistics import Statistics
 
 
@@ -18,12 +18,8 @@ class PlainEncoder(Encoder):
 
     @classmethod
     def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
-        return cls(
-            {
-                name: Labels.fit(table[name], statistics) if is_categorical(table[name]) else None
-                for name in table.columns
-            }
-        )
+        labels = fit_labels(table, statistics)
+        return cls({name: labels.get(name) for name in table.columns})
 
     def encode(self, table: pd.DataFrame) -> Arrays:
         cells = [
@@ -39,10 +35,3 @@ class PlainEncoder(Encoder):
                 for (name, labels), cells in zip(self.columns.items(), arrays["cells"].T, strict=True)
             }
         )
-
-    def to_bundle(self) -> Bundle:
-        return Bundle(asdict(self))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        return cls({name: labels and Labels(**labels) for name, labels in bundle.meta["columns"].items()})

@@ -1,15 +1,15 @@
 """Rows as the GANs see them: scalars in [-1, 1], and choices that a network reads one-hot."""
 
 from abc import abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from tabunite.bundle import Arrays, Bundle
+from tabunite.bundle import Arrays
 from tabunite.encoding.base import Encoder
-from tabunite.encoding.labels import Labels, is_categorical
+from tabunite.encoding.labels import Labels, fit_labels
 from tabunite.encoding.modes import Modes
 from tabunite.privacy.statistics import Statistics
 
@@ -26,14 +26,10 @@ class SlotEncoder(Encoder):
 
     @classmethod
     def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
-        return cls(
-            {
-                str(name): Labels.fit(column, statistics)
-                if is_categorical(column)
-                else cls.fit_number(column.to_numpy(), statistics)
-                for name, column in table.items()
-            }
-        )
+        labels = fit_labels(table, statistics)
+        numbers = [name for name in table.columns if name not in labels]
+        fitted = labels | {name: cls.fit_number(table[name].to_numpy(), statistics) for name in numbers}
+        return cls({name: fitted[name] for name in table.columns})
 
     @property
     def scalars(self) -> list[str]:
@@ -88,14 +84,6 @@ class SlotEncoder(Encoder):
                 for name, column in self.columns.items()
             }
         )
-
-    def to_bundle(self) -> Bundle:
-        return Bundle(asdict(self))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        columns = bundle.meta["columns"].items()
-        return cls({name: Labels(**each) if "names" in each else Modes(**each) for name, each in columns})
 
 
 class ModeEncoder(SlotEncoder):

@@ -15,7 +15,7 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding.base import Encoder
 from tabunite.encoding.curve import QuantileCurve
-from tabunite.encoding.labels import Labels, is_categorical
+from tabunite.encoding.labels import Labels, fit_labels
 from tabunite.encoding.links import Link, find_links
 from tabunite.encoding.numbers import Numbers
 from tabunite.privacy.statistics import Statistics
@@ -34,9 +34,7 @@ class StateEncoder(Encoder):
 
     @classmethod
     def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
-        labels = {
-            name: Labels.fit(table[name], statistics) for name in table.columns if is_categorical(table[name])
-        }
+        labels = fit_labels(table, statistics)
         numbers = {
             name: Numbers.fit(table[name].to_numpy(), statistics, cls.MOST_STATES, cls.STATE_SHARE, cls.SPIKE)
             for name in table.columns

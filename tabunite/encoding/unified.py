@@ -10,7 +10,7 @@ import pandas as pd
 from tabunite.bundle import Arrays, Bundle
 from tabunite.encoding import codebooks
 from tabunite.encoding.base import Encoder
-from tabunite.encoding.labels import Labels, is_categorical
+from tabunite.encoding.labels import Labels, fit_labels
 from tabunite.encoding.quantile import fit_quantiles, from_normal, to_normal
 from tabunite.privacy.statistics import Statistics
 
@@ -30,9 +30,7 @@ class UnifiedEncoder(Encoder):
 
     @classmethod
     def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
-        labels = {
-            name: Labels.fit(table[name], statistics) for name in table.columns if is_categorical(table[name])
-        }
+        labels = fit_labels(table, statistics)
         filled = {
             name: statistics.sorted(table[name].to_numpy()) for name in table.columns if name not in labels
         }
@@ -41,20 +39,16 @@ class UnifiedEncoder(Encoder):
         return cls(list(table.columns), labels, quantiles, gappy)
 
     def _spans(self) -> dict[str, slice]:
-        widths = [
-            self.codebook(len(self.labels[name])).shape[1]
-            if name in self.labels
-            else 1 + (name in self.gappy)
-            for name in self.names
-        ]
-        return {
-            name: slice(end - width, end)
-            for name, width, end in zip(self.names, widths, np.cumsum(widths), strict=True)
-        }
+        spans, end = {}, 0
+        for name in self.names:
+            start, labels = end, self.labels.get(name)
+            end += 1 + (name in self.gappy) if labels is None else self.codebook(len(labels)).shape[1]
+            spans[name] = slice(start, end)
+        return spans
 
     @property
     def width(self) -> int:
-        return int(self._spans()[self.names[-1]].stop)
+        return self._spans()[self.names[-1]].stop
 
     def encode(self, table: pd.DataFrame) -> Arrays:
         points = np.empty((len(table), self.width), np.float32)

@@ -122,8 +122,8 @@ class GReaT(Generator):
         return self.llm.complete(starts, self.recipe.temperature, self.recipe.top_k, guide)
 
     def to_bundle(self) -> Bundle:
-        recipe = Bundle(asdict(self.recipe))
-        return Bundle.join(recipe=recipe, grammar=self.grammar.to_bundle(), llm=self.llm.to_bundle())
+        recipe, grammar = Bundle(asdict(self.recipe)), Bundle(asdict(self.grammar))
+        return Bundle.join(recipe=recipe, grammar=grammar, llm=self.llm.to_bundle())
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, encoder: PlainEncoder, device: str | None = None) -> Self:
@@ -135,7 +135,7 @@ class GReaT(Generator):
         with hardware.seeded(0):
             llm = LanguageModel.from_bundle(bundle.part("llm"))
         llm.network.to(hardware.device).eval()
-        grammar = Grammar.from_bundle(bundle.part("grammar"))
+        grammar = Grammar(**bundle.meta["grammar"])
         return cls(encoder, Recipe(**bundle.meta["recipe"]), grammar, llm, hardware)
 
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,6 @@ from be_great.great_dataset import GReaTDataset
 from be_great.great_start import CategoricalStart, RandomStart
 from be_great.great_utils import _convert_text_to_tabular_data
 
-from tabunite.bundle import Bundle
 from tabunite.encoding.labels import Labels
 from tabunite.encoding.plain import PlainEncoder
 from tabunite.models.baselines.great_llm import Vocabulary
@@ -92,13 +91,6 @@ class Grammar:
                 valid &= cells[:, place] >= 0
         return cells[valid]
 
-    def to_bundle(self) -> Bundle:
-        return Bundle(asdict(self))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        return cls(**bundle.meta)
-
 
 class Sentences:
     """The training rows as tokens, with the columns in a new order every time."""
@@ -129,17 +121,17 @@ def _label_words(labels: Labels | None) -> list[str] | None:
 
 def _parsable(names: Iterable[str]) -> list[str]:
     """A distinct spelling of each name, free of the comma and the "is" that the parser splits at."""
-    text_formats, taken = [], {_MISSING, _UNWRITTEN}
+    spellings, taken = [], {_MISSING, _UNWRITTEN}
     for name in names:
         words = unicodedata.normalize("NFKC", name).replace(",", ";").split()
-        plain = text_format = re.sub(r"\bis\b", "Is", " ".join(words)) or "blank"
+        plain = spelling = re.sub(r"\bis\b", "Is", " ".join(words)) or "blank"
         repeats = 1
-        while text_format in taken:
+        while spelling in taken:
             repeats += 1
-            text_format = f"{plain} {repeats}"
-        text_formats.append(text_format)
-        taken.add(text_format)
-    return text_formats
+            spelling = f"{plain} {repeats}"
+        spellings.append(spelling)
+        taken.add(spelling)
+    return spellings
 
 
 def _numeral(number: float) -> str:
