@@ -47,12 +47,8 @@ class Examined:
         return self.plain.dtype.kind == "f" and not (self.plain.dropna() % 1 == 0).all()
 
 
-def infer_kinds(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> dict[Any, Inference]:
-    """The kind of every column. A kind in `overrides` always wins."""
-    return {name: each.inference for name, each in examine(frame, overrides).items()}
-
-
 def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> dict[Any, Examined]:
+    """The kind of every column. A kind in `overrides` always wins."""
     names = pd.Index([str(name) for name in frame.columns])
     if names.has_duplicates:
         raise TabUniteError(f"two columns are called {names[names.duplicated()][0]!r}: rename one")

@@ -46,10 +46,8 @@ class Independent(Real):
     @classmethod
     def train(cls, encoder: PlainEncoder, arrays: Arrays, options: TrainOptions) -> tuple[Self, TrainingLog]:
         # Sorted column by column, so that what is stored no longer says which cells shared a row.
-        statistics, cells = (
-            Statistics(options.context.policy, options.context.people),
-            np.sort(arrays["cells"], axis=0),
-        )
+        cells = np.sort(arrays["cells"], axis=0)
+        statistics = Statistics(options.context.policy, options.context.people)
         for at, labels in enumerate(encoder.columns.values()):
             if labels is None:
                 numbers = statistics.sorted(arrays["cells"][:, at])

@@ -15,6 +15,7 @@ SHOWN_LABELS = 7
 BINS = 24
 _TAIL = 0.005  # of the real values on each side, left to the outer bins so that the body stays readable
 _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
+_DATE_FORMS = ((1100, "%Y"), (100, "%Y-%m"), (3, "%m-%d"))  # of the ticks, for an axis of more days than this
 
 
 @dataclass(frozen=True)
@@ -85,15 +86,7 @@ def _edges(low: float, high: float, whole: bool) -> np.ndarray:
 def _ticks(column: AlignedColumn, low: float, high: float, whole: bool) -> list[tuple[float, str]]:
     if column.kind == "datetime":
         places = AutoDateLocator(minticks=2, maxticks=5).tick_values(*num2date(np.clip([low, high], *_DAYS)))
-        form = (
-            "%Y"
-            if high - low > 1100
-            else "%Y-%m"
-            if high - low > 100
-            else "%m-%d"
-            if high - low > 3
-            else "%H:%M"
-        )
+        form = next((form for days, form in _DATE_FORMS if high - low > days), "%H:%M")
         texts = [moment.strftime(form) for moment in num2date(places)]
     else:
         places = MaxNLocator(4, integer=whole).tick_values(low, high)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -21,17 +21,13 @@ def visible_gpus() -> dict[str, str]:
 def claim(gpus: Mapping[str, str], locks: Path) -> Iterator[str | None]:
     """Wait for whichever GPU is free first and yield its name; None at once where there is none."""
     with ExitStack() as held:
-        device = None
-        while gpus and not (device := _first_free(gpus, locks, held)):
-            time.sleep(_POLL_SECONDS)
-        yield device
+        yield _wait_for_one(gpus, locks, held) if gpus else None
 
 
-def _first_free(gpus: Mapping[str, str], locks: Path, held: ExitStack) -> str | None:
-    for uuid, device in gpus.items():
-        try:
-            held.enter_context(FileLock(locks / f"gpu-{uuid}", blocking=False))
-        except Timeout:
-            continue
-        return device
-    return None
+def _wait_for_one(gpus: Mapping[str, str], locks: Path, held: ExitStack) -> str:
+    while True:
+        for uuid, device in gpus.items():
+            with suppress(Timeout):
+                held.enter_context(FileLock(locks / f"gpu-{uuid}", blocking=False))
+                return device
+        time.sleep(_POLL_SECONDS)

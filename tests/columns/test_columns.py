@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
-from tabunite.columns.inference import infer_kinds
+from tabunite.columns.inference import examine
 from tabunite.fakes.values import FakeValues
 from tabunite.privacy.policy import PAPER, SAFE
 from tabunite.sampling.finish import render
@@ -41,13 +41,13 @@ START = pd.Timestamp("2023-01-02")
     ],
 )
 def test_kinds(name, cells, kind):
-    assert infer_kinds(pd.DataFrame({name: cells}))[name].kind == kind
+    assert examine(pd.DataFrame({name: cells}))[name].inference.kind == kind
 
 
 def test_a_declared_kind_wins_or_says_why_it_cannot(members):
-    assert infer_kinds(members, {"age": "category"})["age"].kind == "category"
+    assert examine(members, {"age": "category"})["age"].inference.kind == "category"
     with pytest.raises(TabUniteError, match="'tier' cannot be of kind number"):
-        infer_kinds(members, {"tier": "number"})
+        examine(members, {"tier": "number"})
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from stdnum.br import cpf
 
 from tabunite import Synthesizer
-from tabunite.columns.inference import infer_kinds
+from tabunite.columns.inference import examine
 from tabunite.schema.summary import warnings
 
 RNG = np.random.default_rng(0)
@@ -57,24 +57,24 @@ OTHERS = {
 @pytest.mark.parametrize("name", IDS)
 def test_an_id_is_known_by_its_values(name):
     frame = pd.DataFrame({"x": IDS[name], "y": np.arange(ROWS) % 60 / 2})
-    assert infer_kinds(frame)["x"].kind == "identifier"
+    assert examine(frame)["x"].inference.kind == "identifier"
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_amounts_times_and_listed_codes_are_no_ids(name):
-    assert infer_kinds(pd.DataFrame({"x": OTHERS[name]}))["x"].kind in ("number", "category")
+    assert examine(pd.DataFrame({"x": OTHERS[name]}))["x"].inference.kind in ("number", "category")
 
 
 @pytest.mark.parametrize("header", ["zip", "price", "icd_code", "store_id"])
 def test_a_header_settles_a_doubt(header):
-    assert infer_kinds(pd.DataFrame({header: IDS["five digits"]}))[header].kind != "identifier"
+    assert examine(pd.DataFrame({header: IDS["five digits"]}))[header].inference.kind != "identifier"
 
 
 def test_another_column_settles_a_doubt():
     values = IDS["seven digits"]
     towns = ["".join("bcdfgklmnp"[int(digit)] for digit in str(each)) for each in values]
-    assert infer_kinds(pd.DataFrame({"x": values, "y": np.sqrt(values)}))["x"].kind == "number"
-    assert infer_kinds(pd.DataFrame({"x": values, "town": towns}))["x"].kind == "number"
+    assert examine(pd.DataFrame({"x": values, "y": np.sqrt(values)}))["x"].inference.kind == "number"
+    assert examine(pd.DataFrame({"x": values, "town": towns}))["x"].inference.kind == "number"
 
 
 def test_a_doubt_is_said_with_its_way_out():

@@ -10,7 +10,7 @@ from faker import Faker
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabunite.columns.inference import infer_kinds
+from tabunite.columns.inference import examine
 from tabunite.columns.personal import holds_personal
 from tabunite.personal.mentions import mask
 
@@ -20,7 +20,7 @@ LOCALES = (
 
 
 def inferred(header, distinct):
-    return infer_kinds(pd.DataFrame({header: np.tile(distinct, 20)}))[header]
+    return examine(pd.DataFrame({header: np.tile(distinct, 20)}))[header].inference
 
 
 @pytest.mark.parametrize("locale", LOCALES)

@@ -17,10 +17,8 @@ def split(
 ) -> dict[str, Any]:
     train, test, name = read_split(reader, folder, test_share, **table)
     if train_rows and train_rows < len(train):
-        train, name = (
-            train.sample(train_rows, random_state=0, ignore_index=True),
-            f"{name}, {train_rows} rows",
-        )
+        train = train.sample(train_rows, random_state=0, ignore_index=True)
+        name = f"{name}, {train_rows} rows"
     train.to_parquet(out / filenames.TRAIN, index=False)
     test.to_parquet(out / filenames.TEST, index=False)
     return {"split": name, "train_rows": len(train), "test_rows": len(test)}

@@ -207,10 +207,8 @@ class STaSy(NeuralGenerator):
         recipe = self.recipe
 
         def loss_of(rows: Tensor) -> Tensor:
-            losses, progress = (
-                self._losses(state, real[rows]),
-                state.steps / max(recipe.pace * recipe.steps, 1),
-            )
+            losses = self._losses(state, real[rows])
+            progress = state.steps / max(recipe.pace * recipe.steps, 1)
             return (losses * self_paced_weights(losses.detach(), progress, recipe.alpha, recipe.beta)).mean()
 
         optimizers = [state.optimizer(recipe.learning_rate)]

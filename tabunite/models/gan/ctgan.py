@@ -1,7 +1,6 @@
 """`ctgan`: Xu et al. 2019, "Modeling Tabular Data using Conditional GAN"."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -111,7 +110,6 @@ class ConditionalGame(Game):
 class CTGAN(Gan):
     maker_class, game_class = ConditionalMaker, ConditionalGame
     paper_recipe = Recipe(
-        steps=1,
         batch=500,
         width=256,
         noise=128,
@@ -120,12 +118,13 @@ class CTGAN(Gan):
         weight_decay=1e-6,
     )
     paper_epochs = 300
-    quick: ClassVar[dict[str, Any]] = {
-        "steps": 1500,
-        "batch": 250,
-        "pack": 2,  # packs of ten take many thousands of steps to learn how columns go together
-        "dropout": 0.0,
-        "learning_rate": 7e-4,
-        "critic_learning_rate": 2e-3,
-        "decay": 0.5,
-    }
+    quick_recipe = replace(
+        paper_recipe,
+        steps=1500,
+        batch=250,
+        pack=2,  # packs of ten take many thousands of steps to learn how columns go together
+        dropout=0.0,
+        learning_rate=7e-4,
+        critic_learning_rate=2e-3,
+        decay=0.5,
+    )

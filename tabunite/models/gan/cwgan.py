@@ -1,9 +1,8 @@
 """`cwgan`: Engelmann & Lessmann 2021, "Conditional Wasserstein GAN-based Oversampling of Tabular Data"."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -155,7 +154,6 @@ class ClassGame(Game):
 class CWGAN(Gan):
     maker_class, game_class = SelfConditionedMaker, ClassGame
     paper_recipe = Recipe(
-        steps=1,
         batch=64,
         width=128,
         noise=30,
@@ -165,11 +163,12 @@ class CWGAN(Gan):
         momentum=0.0,
     )
     paper_epochs = 300
-    quick: ClassVar[dict[str, Any]] = {
-        "steps": 1000,
-        "batch": 128,
-        "critic_steps": 2,
-        "learning_rate": 2e-3,
-        "critic_learning_rate": 4e-3,
-        "decay": 0.5,
-    }
+    quick_recipe = replace(
+        paper_recipe,
+        steps=1000,
+        batch=128,
+        critic_steps=2,
+        learning_rate=2e-3,
+        critic_learning_rate=4e-3,
+        decay=0.5,
+    )

@@ -21,9 +21,9 @@ _PRETRAINING_TIME = 0.2  # under `max_seconds`, the share of it that a helper ne
 Penalty = Callable[[Tensor], Tensor]  # generated points to an extra loss for their generator
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GanRecipe:
-    steps: int
+    steps: int = 1
     batch: int
     width: int
     noise: int

@@ -1,7 +1,6 @@
 """`medgan`: Choi et al. 2017, "Generating Multi-label Discrete Patient Records using GANs"."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -83,7 +82,6 @@ class LatentGame(Game):
 class MedGAN(Gan):
     maker_class, game_class = LatentMaker, LatentGame
     paper_recipe = Recipe(
-        steps=1,
         batch=1000,
         width=256,
         noise=128,
@@ -95,17 +93,18 @@ class MedGAN(Gan):
         weight_decay=1e-3,
     )
     paper_epochs = 1000
-    quick: ClassVar[dict[str, Any]] = {
-        "steps": 1500,
-        "batch": 256,
-        "noise": 64,
-        "width": 128,
-        "momentum": 0.5,
-        "square_momentum": 0.9,
-        "weight_decay": 0.0,
-        "learning_rate": 2e-3,
-        "critic_learning_rate": 2e-3,
-        "pretraining": 0.2,
-        "pretraining_learning_rate": 5e-3,
-        "decay": 0.5,
-    }
+    quick_recipe = replace(
+        paper_recipe,
+        steps=1500,
+        batch=256,
+        noise=64,
+        width=128,
+        momentum=0.5,
+        square_momentum=0.9,
+        weight_decay=0.0,
+        learning_rate=2e-3,
+        critic_learning_rate=2e-3,
+        pretraining=0.2,
+        pretraining_learning_rate=5e-3,
+        decay=0.5,
+    )

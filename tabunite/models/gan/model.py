@@ -19,13 +19,13 @@ class Gan(NeuralGenerator):
     game_class: ClassVar[type[Game]]
     paper_recipe: ClassVar[Any]  # a GanRecipe; its steps are left to `paper_epochs`
     paper_epochs: ClassVar[int]
-    quick: ClassVar[dict[str, Any]]  # what a short run changes; longer ones take more steps at a lower rate
+    quick_recipe: ClassVar[Any]  # longer runs take more steps at a lower rate
 
     @classmethod
     def recipe_for(cls, effort: str, rows: int) -> Any:
         if effort == "paper":
             return replace(cls.paper_recipe, steps=cls.paper_epochs * max(rows // cls.paper_recipe.batch, 1))
-        recipe, factor = replace(cls.paper_recipe, **cls.quick), _STEP_FACTORS[effort]
+        recipe, factor = cls.quick_recipe, _STEP_FACTORS[effort]
         # A small table gets no more passes than in the paper, but never fewer steps than a quick run.
         steps = max(recipe.steps, min(recipe.steps * factor, cls.paper_epochs * rows // recipe.batch))
         slowing = (recipe.steps / steps) ** 0.5

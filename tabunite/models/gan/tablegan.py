@@ -1,9 +1,8 @@
 """`tablegan`: Park et al. 2018, "Data Synthesis based on Generative Adversarial Networks"."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -110,7 +109,6 @@ def _spread(features: Tensor) -> Tensor:
 class TableGAN(Gan):
     maker_class, game_class = DeconvolutionalMaker, TableGame
     paper_recipe = Recipe(
-        steps=1,
         batch=64,
         width=64,
         noise=100,
@@ -119,11 +117,12 @@ class TableGAN(Gan):
         square_momentum=0.999,
     )
     paper_epochs = 25
-    quick: ClassVar[dict[str, Any]] = {
-        "steps": 1000,
-        "batch": 128,
-        "width": 32,
-        "learning_rate": 1e-3,
-        "critic_learning_rate": 1e-3,
-        "decay": 0.5,
-    }
+    quick_recipe = replace(
+        paper_recipe,
+        steps=1000,
+        batch=128,
+        width=32,
+        learning_rate=1e-3,
+        critic_learning_rate=1e-3,
+        decay=0.5,
+    )
