@@ -20,23 +20,13 @@ def metrics_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinitio
     has_usual_scores = any(trial.metrics is None for trial in trials)
     # A check on scores that the suite leaves out would pass for no reason.
     checks = {name: scores for name, scores in CHECKS.items() if has_usual_scores or scores.keys() & wanted}
+    descriptions = {name: f"Limits on: {', '.join(scores.values())}." for name, scores in checks.items()}
+    descriptions[_NO_DROP] = "No score fell by more than the seeds' spread allows."
     # Not blocking: a table that fails the gate belongs on the leaderboard, and `real` fails by design.
     specs = [
-        dg.AssetCheckSpec(
-            name,
-            asset=key_of(steps[0]),
-            description=f"Limits on: {', '.join(scores.values())}.",
-            blocking=False,
-        )
-        for name, scores in checks.items()
+        dg.AssetCheckSpec(name, asset=key_of(steps[0]), description=description, blocking=False)
+        for name, description in descriptions.items()
     ]
-    specs.append(
-        dg.AssetCheckSpec(
-            _NO_DROP,
-            asset=key_of(steps[0]),
-            description="No score fell by more than the seeds' spread allows.",
-        )
-    )
 
     @stage_asset(steps, check_specs=specs)
     def metrics(bench: Bench) -> dg.MaterializeResult:

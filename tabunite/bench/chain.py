@@ -14,6 +14,10 @@ from tabunite.datasets.catalog import Dataset
 from tabunite.metrics.registry import SCORERS
 from tabunite.models.registry import ENCODINGS, EXTERNAL, ModelSpec, get_model
 
+# Of a user's own table, the settings that bear on its split.
+_READING_KEYS = ("sheet", "header", "encoding", "day_first")
+_COLUMN_KEYS = ("columns", "person", "kinds", "drop", "public", "target")
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -92,18 +96,7 @@ def split(dataset: Dataset) -> Step:
         inputs={"folder": (derived(dataset) if dataset.derivation else raw(dataset), "")},
         settings={
             "test_share": dataset.test_share,
-            "table": dataset.settings_for(
-                "columns",
-                "person",
-                "kinds",
-                "drop",
-                "public",
-                "target",
-                "sheet",
-                "header",
-                "encoding",
-                "day_first",
-            ),
+            "table": dataset.settings_for(*_READING_KEYS, *_COLUMN_KEYS),
             "train_rows": dataset.train_rows,
         },
         plugins={"reader": dataset.reader},

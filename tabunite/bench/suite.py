@@ -17,7 +17,8 @@ from pydantic import (
 
 from tabunite.bench.external.description import External
 from tabunite.bench.external.peers import PEERS
-from tabunite.bench.names import REPORTS, identifier
+from tabunite.bench.names import identifier
+from tabunite.bench.papers.specs import SPECS
 from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
 from tabunite.errors import TabUniteError, check_name, unknown_name
 from tabunite.metrics.registry import SCORERS
@@ -161,7 +162,7 @@ class Suite(RunOptions):
     metrics: _Metrics | None = None
     report: bool = False
     vsa_tables: list[Literal["1", "A1", "A2", "A3"]] = []
-    paper_reports: list[Annotated[str, among("report", REPORTS)]] = []
+    paper_reports: list[Annotated[str, among("report", SPECS)]] = []
     confirm: bool = False  # `bench` states the cost and waits for a yes
     schedule: Unattended = Unattended()
 

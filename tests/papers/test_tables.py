@@ -1,7 +1,6 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from tabunite.bench.names import REPORTS
 from tabunite.bench.papers.selection import select_published
 from tabunite.bench.papers.specs import SPECS
 from tabunite.bench.papers.summary import published_frame
@@ -17,10 +16,10 @@ def rows_of(panel):
 
 
 def test_every_report_has_a_spec():
-    assert tuple(SPECS) == REPORTS
+    assert list(SPECS) == [*(f"table_{each}" for each in (1, 2, *range(9, 16))), "figure_3", "figure_4"]
 
 
-@pytest.mark.parametrize("name", [name for name in REPORTS if name.startswith("table")])
+@pytest.mark.parametrize("name", [name for name in SPECS if name.startswith("table")])
 def test_a_table_that_was_not_run_still_has_each_published_figure_once(name):
     tidy, page = build(name, [])
     theirs = tidy.dropna(subset="published")[["dataset", "model", "metric", "published"]]

@@ -72,10 +72,5 @@ def peak_memory_mb() -> float:
 def run_row(step: Mapping[str, Any], seconds: float, failure: str | None = None) -> dict[str, Any]:
     versions = {"tabunite": __version__, "python": platform.python_version()}
     versions |= {name: " ".join(library_versions(name)) for name in _LIBRARIES}
-    measured = {
-        "seconds": seconds,
-        "peak_memory_mb": peak_memory_mb(),
-        "versions": versions,
-        "failure": failure,
-    }
-    return {"cached": False, **step, **measured, "created_at": _now()}
+    measured = {"seconds": seconds, "peak_memory_mb": peak_memory_mb(), "versions": versions}
+    return {"cached": False, **step, **measured, "failure": failure, "created_at": _now()}

@@ -47,8 +47,13 @@ _AUC = Measure("auc", "AUC ↑", 3)
 _RMSE = Measure("rmse", "RMSE ↓", 3)
 _ALPHA = Measure("alpha_precision", "\N{GREEK SMALL LETTER ALPHA} % ↑", 2, scale=100)
 _BETA = Measure("beta_recall", "β % ↑", 2, scale=100)
-# It interpolates between real rows, so the paper ranks it on utility alone.
-_SMOTE = ("smote",)
+_SHAPE, _TREND = Measure("shape_error", "error % ↓", 2), Measure("trend_error", "error % ↓", 2)
+
+
+def _fidelity(name: str, caption: str, measure: Measure) -> Spec:
+    # SMOTE interpolates between real rows, so the paper ranks it on utility alone.
+    return Spec(name, caption, (measure,), unranked_models=("smote",))
+
 
 _ALL = [
     Spec("table_1", "Machine learning efficiency", (_AUC, _RMSE)),
@@ -82,26 +87,11 @@ _ALL = [
         note="Our times include reading and writing files, and an outside generator's sampling counts as "
         "training. The paper's are from its own hardware and sizes.",
     ),
-    Spec(
-        "table_10",
-        "Error of column-wise density estimation (shape)",
-        (Measure("shape_error", "error % ↓", 2),),
-        unranked_models=_SMOTE,
-    ),
-    Spec(
-        "table_11",
-        "Error of pair-wise column correlation (trend)",
-        (Measure("trend_error", "error % ↓", 2),),
-        unranked_models=_SMOTE,
-    ),
-    Spec("table_12", "Alpha-precision", (_ALPHA,), unranked_models=_SMOTE),
-    Spec("table_13", "Beta-recall", (_BETA,), unranked_models=_SMOTE),
-    Spec(
-        "table_14",
-        "Detection by logistic regression",
-        (Measure("c2st_logistic", "C2ST ↑", 4),),
-        unranked_models=_SMOTE,
-    ),
+    _fidelity("table_10", "Error of column-wise density estimation (shape)", _SHAPE),
+    _fidelity("table_11", "Error of pair-wise column correlation (trend)", _TREND),
+    _fidelity("table_12", "Alpha-precision", _ALPHA),
+    _fidelity("table_13", "Beta-recall", _BETA),
+    _fidelity("table_14", "Detection by logistic regression", Measure("c2st_logistic", "C2ST ↑", 4)),
     Spec(
         "table_15",
         "Distance to the closest record, on a 50/50 split",

@@ -30,23 +30,16 @@ def train(
     **options: Any,
 ) -> dict[str, Any]:
     model, cells = resolve_name(generator_class), Bundle.load(arrays).arrays
+    fitted_encoder = resolve_name(encoder_class).from_bundle(Bundle.load(encoder))
     whose, rows = Bundle.load(people).arrays.get("people"), len(next(iter(cells.values())))
     held_out = chain.choose_held_out(model, get_policy(policy), whose, rows, options["seed"])
     about_rows = Context(get_policy(policy), people=whose, held_out=held_out)
     with own_device(context) as device:
         savepoints = Savepoints(context.resume, variables().save_seconds)
-        generator, log = chain.train(
-            model,
-            resolve_name(encoder_class).from_bundle(Bundle.load(encoder)),
-            cells,
-            TrainOptions(
-                **options,
-                device=device,
-                progress=sys.stderr.isatty(),
-                savepoints=savepoints,
-                context=about_rows,
-            ),
+        asked = TrainOptions(
+            **options, device=device, progress=sys.stderr.isatty(), savepoints=savepoints, context=about_rows
         )
+        generator, log = chain.train(model, fitted_encoder, cells, asked)
         generator.to_bundle().save(out / filenames.GENERATOR)
     context.add_seconds(*savepoints.recovered_seconds)
     return asdict(log) | {"resumed": any(savepoints.recovered_seconds)}
