@@ -1,7 +1,9 @@
 """What the models that are one network and one recipe share: fitting, sampling in chunks, and saving."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +20,12 @@ from tabunite.training.recipe import override
 from tabunite.training.weights import load_weights, weights_of
 
 Tensors = dict[str, Tensor]
+
+
+def perceptron(widths: Sequence[int], activation: Callable[[], nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Linear layers with an activation between each two."""
+    layers = [layer for ends in pairwise(widths) for layer in (nn.Linear(*ends), activation())]
+    return nn.Sequential(*layers[:-1])
 
 
 @dataclass(frozen=True)

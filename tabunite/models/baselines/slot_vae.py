@@ -4,18 +4,12 @@ q(z | x) = N(mu(x), diag sigma(x)^2),  KL(q || N(0, I)) = sum(mu^2 + sigma^2 - 1
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from tabunite.models.gan.space import PointSpace
-
-
-def perceptron(widths: Sequence[int]) -> nn.Sequential:
-    """Linear layers with a ReLU between each two."""
-    layers = [layer for ends in pairwise(widths) for layer in (nn.Linear(*ends), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+from tabunite.models.neural import perceptron
 
 
 class Posterior(nn.Module):

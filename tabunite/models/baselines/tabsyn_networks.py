@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tabunite.models.neural import perceptron
+
 
 def _uniform(bound: float, *shape: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
@@ -119,13 +121,8 @@ class LatentMLP(nn.Module):
         super().__init__()
         self.register_buffer("frequencies", 1e-4 ** (torch.arange(sinusoids) / sinusoids), persistent=False)
         self.project = nn.Linear(inputs, width)
-        self.embed = nn.Sequential(
-            nn.Linear(2 * sinusoids, 2 * sinusoids), nn.SiLU(), nn.Linear(2 * sinusoids, width)
-        )
-        self.layers = nn.Sequential()
-        for fan_in, fan_out in ((1, 2), (2, 2), (2, 1)):
-            self.layers.extend([nn.Linear(fan_in * width, fan_out * width), nn.SiLU()])
-        self.layers.append(nn.Linear(width, inputs))
+        self.embed = perceptron([2 * sinusoids, 2 * sinusoids, width], nn.SiLU)
+        self.layers = perceptron([width, 2 * width, 2 * width, width, inputs], nn.SiLU)
 
     def forward(self, x: Tensor, level: Tensor) -> Tensor:
         angles = level * self.frequencies

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, perceptron, scaled_steps
+from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, scaled_steps
 from tabunite.models.gan.space import PointSpace, RealPoints
-from tabunite.models.neural import NeuralGenerator, Tensors
+from tabunite.models.neural import NeuralGenerator, Tensors, perceptron
 from tabunite.training.loop import Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +10,7 @@ from torch.nn import functional
 from tabunite.models.gan.game import Game, GanRecipe, Maker, Session, wasserstein_loss
 from tabunite.models.gan.model import Gan
 from tabunite.models.gan.space import PointSpace, Standardise, draw_one_hot
+from tabunite.models.neural import perceptron
 
 _TEMPERATURE = 0.66
 _NUMBER_NOISE = 0.05  # deviations, so that point masses do not give real rows away
@@ -33,9 +33,7 @@ class DeepAndCross(nn.Module):
     def __init__(self, inputs: int, widths: list[int]) -> None:
         super().__init__()
         self.outputs = inputs + widths[-1]
-        self.deep = nn.Sequential()
-        for fan_in, fan_out in pairwise([inputs, *widths]):
-            self.deep.extend([nn.Linear(fan_in, fan_out), nn.LeakyReLU(0.2)])
+        self.deep = perceptron([inputs, *widths], lambda: nn.LeakyReLU(0.2)).append(nn.LeakyReLU(0.2))
         self.cross = nn.Linear(inputs, 1)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ from tabunite.models.gan.medgan import MedGAN
 from tabunite.models.gan.model import Gan
 from tabunite.models.gan.space import RealPoints, Standardise
 from tabunite.models.gan.tablegan import TableGAN
+from tabunite.models.neural import perceptron
 from tabunite.training.loop import Schedule
 
 _PAPER_EPOCHS, _PAPER_BATCH = 300, 100
@@ -47,10 +48,8 @@ class Autoencoder(nn.Module):
         super().__init__()
         space = self.space = real.space
         self.standardise = Standardise(real)
-        self.encoder = nn.Sequential(
-            nn.Linear(space.width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
-        )
-        self.decoder = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, space.width))
+        self.encoder = perceptron([space.width, width, width]).append(nn.ReLU())
+        self.decoder = perceptron([width, width, space.width])
 
     def forward(self, corrupted: Tensor, points: Tensor) -> Tensor:
         """The loss of restoring `points` from `corrupted`."""

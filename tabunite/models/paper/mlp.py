@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tabunite.models.neural import perceptron
+
 _TIME_SCALE = 1000  # the sinusoids are made for step numbers, and Table 3 has 1,000 steps
 
 
@@ -19,10 +21,8 @@ class PaperMLP(nn.Module):
         frequencies = _TIME_SCALE * torch.exp(-math.log(10_000) * torch.arange(half) / half)
         self.register_buffer("frequencies", frequencies, persistent=False)
         self.project = nn.Linear(inputs, width)
-        self.layers = nn.Sequential()
-        for fan_in, fan_out in ((1, 1), (1, 2), (2, 2), (2, 1)):
-            self.layers.extend([nn.Linear(fan_in * width, fan_out * width), nn.ReLU(inplace=True)])
-        self.layers.append(nn.Linear(width, inputs))
+        widths = [width, width, 2 * width, 2 * width, width, inputs]
+        self.layers = perceptron(widths, lambda: nn.ReLU(inplace=True))
 
     def forward(self, x_t: Tensor, t: Tensor) -> Tensor:
         """`t` is a column. If it is shorter than `x_t`, the rows take its times in turn."""
