@@ -19,19 +19,19 @@ from tabunite.bench.results.leaderboard import Board, boards
 from tabunite.bench.suite import Suite
 from tabunite.environment import variables
 
-Outcome = dg.ExecuteInProcessResult | dg.JobExecutionResult
+RunResult = dg.ExecuteInProcessResult | dg.JobExecutionResult
 
 _CAUSE_WIDTH = 1_000
 # Dagster's own log is in the UI; the terminal gets a line for each computed step.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def run(suite: Suite, home: Home) -> Outcome:
+def run(suite: Suite, home: Home) -> RunResult:
     definitions = build_definitions(suite)
     with home.lock("dagster"):  # two first runs would both create Dagster's tables
         instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
     with instance:
-        outcome: Outcome
+        outcome: RunResult
         if broker() or variables().jobs > 1:
             job = dg.build_reconstructable_job(
                 "pipelines.bench", "bench_job", (choice(),), None, str(PROJECT)
@@ -104,7 +104,7 @@ def _print(board: Board) -> None:
     Console(width=1000, markup=False, emoji=False, highlight=False).print(f"\n{board.title}", table)
 
 
-def _errors(outcome: Outcome) -> dict[str, Any]:
+def _errors(outcome: RunResult) -> dict[str, Any]:
     """By step; or the run's own, as when a worker could not load the job."""
     if steps := outcome.get_step_failure_events():
         errors = {str(event.step_key): event.step_failure_data.error for event in steps}
@@ -115,14 +115,14 @@ def _errors(outcome: Outcome) -> dict[str, Any]:
     return {name: error for name, error in errors.items() if error}
 
 
-def _was_interrupted(outcome: Outcome) -> bool:
+def _was_interrupted(outcome: RunResult) -> bool:
     """Dagster turns Ctrl-C into a failed step, or between steps into a failed run."""
     kinds = {error.cls_name for error in _errors(outcome).values()}
     interruptions = {dg.DagsterExecutionInterruptedError.__name__, KeyboardInterrupt.__name__}
     return not outcome.success and (not kinds or not kinds.isdisjoint(interruptions))
 
 
-def _failures(outcome: Outcome) -> str:
+def _failures(outcome: RunResult) -> str:
     errors = _errors(outcome)
     first = next(iter(errors.values()))
     cause = " ".join((first.cause or first).message.split()).removeprefix("tabunite.errors.TabUniteError: ")

@@ -22,7 +22,7 @@ from tabunite.bench.suite import Suite
 
 
 def build_definitions(suite: Suite) -> dg.Definitions:
-    groups = chain.plan(suite)
+    groups = chain.trial_groups(suite)
     firsts = [trials[0] for trials in groups]
     datasets = {first.dataset.name: first.dataset for first in firsts}.values()
     encodings = {key_of(step): step for trials in groups for step in map(chain.encoded, trials)}

@@ -62,7 +62,7 @@ def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
     return list({json.dumps(trial.describe()): trial for trial in found}.values())
 
 
-def plan(suite: Suite) -> list[list[Trial]]:
+def trial_groups(suite: Suite) -> list[list[Trial]]:
     """The suite's trials, in one list for each model on each data set."""
     models = dict.fromkeys(entry.name for entry in suite.models)
     groups = (trials(suite, entry.dataset(), model) for entry in suite.datasets for model in models)

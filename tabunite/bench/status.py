@@ -25,7 +25,7 @@ class Standing:
 def steps_of(suite: Suite) -> Iterator[Step]:
     """Each step once, after those that it reads."""
     seen = set()
-    for group in chain.plan(suite):
+    for group in chain.trial_groups(suite):
         last_steps = [*map(chain.metrics, group), *([chain.report(group[0])] if suite.report else [])]
         for step in (step for last in last_steps for step in last.lineage()):
             if (identity := fingerprint([step.stage, step.about])) not in seen:

@@ -16,7 +16,7 @@ _SEED = 1234
 _USUAL_TEST_SHARE = 0.1
 
 
-class Split(NamedTuple):
+class TrainTestSplit(NamedTuple):
     train: pd.DataFrame
     test: pd.DataFrame
     name: str
@@ -30,12 +30,12 @@ class PeopleTable:
     people: np.ndarray
 
 
-def read_split(reader: str, folder: Path, test_share: float | None, **reading: Any) -> Split:
+def read_split(reader: str, folder: Path, test_share: float | None, **reading: Any) -> TrainTestSplit:
     """Read with the function that `reader` names. A split of its own stands unless a share is asked for."""
     table = resolve_name(reader)(folder, **reading)
     if isinstance(table, tuple):
         if test_share is None:
-            return Split(table[0], table[1], "given")
+            return TrainTestSplit(table[0], table[1], "given")
         table = pd.concat(table)
     share = test_share or _USUAL_TEST_SHARE
     name = f"{100 - 100 * share:g}/{100 * share:g}"
@@ -50,7 +50,7 @@ def read_split(reader: str, folder: Path, test_share: float | None, **reading: A
         parts, name = [order[~is_held], order[is_held]], f"{name} by person"
     train, test = (rows.take(part) for part in parts)
     train.index, test.index = pd.RangeIndex(len(train)), pd.RangeIndex(len(test))
-    return Split(train, test, name)
+    return TrainTestSplit(train, test, name)
 
 
 def read_derived(folder: Path) -> pd.DataFrame:

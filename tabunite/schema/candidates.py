@@ -11,13 +11,13 @@ from tabunite.columns import subjects
 from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.schema.clues import Clues
-from tabunite.schema.grouping import FEW, MANY, Candidate, Rank, number_people
-from tabunite.schema.recurrence import Codes, Fixed, are_duplicated
+from tabunite.schema.grouping import FEW, MANY, Grouping, Rank, number_people
+from tabunite.schema.recurrence import CodedTable, Fixed, are_duplicated
 
 _LARGEST_HOUSEHOLD = 8  # on average
 
 
-def choose_candidate(examined: Mapping[Any, Examined]) -> Candidate | None:
+def choose_candidate(examined: Mapping[Any, Examined]) -> Grouping | None:
     """The likeliest person, or the household around them. None if nobody recurs."""
     columns = [Clues(str(name), each) for name, each in examined.items()]
     columns = [each for each in columns if len(each.codes) and each.codes.max() > 0]
@@ -44,18 +44,18 @@ def choose_candidate(examined: Mapping[Any, Examined]) -> Candidate | None:
     return chosen if chosen.repeats else None
 
 
-def _are_alike(one: Candidate, other: Candidate) -> bool:
+def _are_alike(one: Grouping, other: Grouping) -> bool:
     fewer, more = sorted((one.people, other.people))
     return fewer > 0.95 * more and one.shared_repeats(other) >= 0.8 * max(one.repeats, other.repeats)
 
 
-def _is_plausible(candidate: Candidate) -> bool:
+def _is_plausible(candidate: Grouping) -> bool:
     if candidate.rank == Rank.subject:
         return True
     return candidate.repeats > 0 and candidate.people >= (MANY if candidate.rank == Rank.staff else FEW)
 
 
-def _surrounds(wider: Candidate, person: Candidate) -> bool:
+def _surrounds(wider: Grouping, person: Grouping) -> bool:
     """Whether the groups of `wider` hold whole people, and few enough each to leave a table to learn from."""
     is_nested = wider.shared_repeats(person) >= 0.9 * person.repeats - 2
     is_small = person.people <= _LARGEST_HOUSEHOLD * wider.people and wider.people >= 2 * FEW
@@ -67,8 +67,10 @@ def _surrounds(wider: Candidate, person: Candidate) -> bool:
     return is_nested and wider.rank > Rank.staff and (is_small or is_same_person)
 
 
-def _by_agreement(columns: list[Clues]) -> Iterator[Candidate]:
-    table = Codes(np.array([each.evidence for each in columns]), np.array([c.is_ordered for c in columns]))
+def _by_agreement(columns: list[Clues]) -> Iterator[Grouping]:
+    table = CodedTable(
+        np.array([each.evidence for each in columns]), np.array([c.is_ordered for c in columns])
+    )
     seen, seen_people = set(), False
     for fixed in table.fixed_together(np.array([bool(each.trait) for each in columns])):
         key = [columns[at] for at in sorted(fixed.columns)]
@@ -86,7 +88,7 @@ def _by_agreement(columns: list[Clues]) -> Iterator[Candidate]:
         yield duplicates
 
 
-def _duplicates(content: list[Clues]) -> Candidate | None:
+def _duplicates(content: list[Clues]) -> Grouping | None:
     if len(content) < 2 or not are_duplicated(np.array([each.codes for each in content])):
         return None
     found, traits = _candidate(content, "whole rows are duplicated"), _count_traits(content)
@@ -104,12 +106,12 @@ def _count_traits(key: list[Clues]) -> int:
     return 0 if all(re.search(subjects.STANDING, each) for each in traits) else len(traits)
 
 
-def _candidate(key: list[Clues], reason: str) -> Candidate:
+def _candidate(key: list[Clues], reason: str) -> Grouping:
     numbers = number_people(np.array([each.codes for each in key]))
-    return Candidate([each.name for each in key], reason, Rank.unclear, numbers, is_named=False)
+    return Grouping([each.name for each in key], reason, Rank.unclear, numbers, is_named=False)
 
 
-def _without_occasion(key: list[Clues], found: Candidate) -> Candidate:
+def _without_occasion(key: list[Clues], found: Grouping) -> Grouping:
     """The lines of one purchase agree in its time and place too, but the traits alone span all purchases."""
     traits = [each for each in key if each.trait]
     if len(traits) < 2 or not any(each.says(subjects.MOMENT) and not each.trait for each in key):
@@ -120,7 +122,7 @@ def _without_occasion(key: list[Clues], found: Candidate) -> Candidate:
     return wider if wider.people >= max(MANY, found.people / _LARGEST_HOUSEHOLD) else found
 
 
-def _rank(fixed: Fixed, key: list[Clues], found: Candidate) -> Rank | None:
+def _rank(fixed: Fixed, key: list[Clues], found: Grouping) -> Rank | None:
     """A product is as fixed to its price as a person to a birth date, so what the columns hold decides."""
     traits = _count_traits(key)
     births = [each for each in key if each.is_birth]
@@ -166,7 +168,7 @@ def _has_formula(key: list[Clues]) -> bool:
     return len(ranks) > 1 and np.linalg.eigvalsh(np.corrcoef(ranks))[0] < 0.1
 
 
-def _is_thing(key: list[Clues], found: Candidate, by_header: bool) -> bool:
+def _is_thing(key: list[Clues], found: Grouping, by_header: bool) -> bool:
     """Whether the groups have a name, as products, towns and days do and people without an id do not."""
     for column in key:
         is_name = column.distinct > 0.3 * found.people

@@ -11,7 +11,7 @@ from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.columns.personal import header_words
 from tabunite.counting import count_codes
-from tabunite.schema.grouping import FEW, Candidate, Rank, cell_codes, number_people
+from tabunite.schema.grouping import FEW, Grouping, Rank, cell_codes, number_people
 
 _PARTS_OF_NAMES = ("first name", "last name")
 _SEXES = {"m", "f", "w", "male", "female", "man", "woman", "männlich", "weiblich", "男", "女"}
@@ -30,7 +30,7 @@ class Clues:
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.header))
 
-    def as_candidate(self) -> Candidate | None:
+    def as_candidate(self) -> Grouping | None:
         is_subject_id = self.says(subjects.SUBJECT_ID)
         if self.kind == Kind.personal and self.sort not in _PARTS_OF_NAMES:
             reason, is_subject = "a personal value that repeats", self.distinct >= FEW
@@ -41,7 +41,7 @@ class Clues:
         if self.says(subjects.THING) and not is_subject_id:
             return None
         rank = Rank.staff if self.says(subjects.STAFF) else Rank.subject if is_subject else Rank.unclear
-        return Candidate([self.name], reason, rank, number_people(self.codes[None]), True, self.is_doubtful)
+        return Grouping([self.name], reason, rank, number_people(self.codes[None]), True, self.is_doubtful)
 
     @cached_property
     def evidence(self) -> np.ndarray:

@@ -21,7 +21,7 @@ class Rank(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Grouping:
     columns: list[str]
     reason: str
     rank: Rank
@@ -37,7 +37,7 @@ class Candidate:
     def repeats(self) -> int:
         return len(self.numbers) - self.people
 
-    def shared_repeats(self, other: "Candidate") -> int:
+    def shared_repeats(self, other: "Grouping") -> int:
         return len(self.numbers) - len(pd.unique(self.numbers * other.people + other.numbers))
 
 

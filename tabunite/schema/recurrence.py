@@ -27,7 +27,7 @@ class Fixed:
         return self.lift >= _CLEAR_LIFT
 
 
-class Codes:
+class CodedTable:
     """A table as a row of codes for each column. Empty cells are -1, and ordered columns hold ranks."""
 
     def __init__(self, codes: np.ndarray, is_ordered: np.ndarray) -> None:

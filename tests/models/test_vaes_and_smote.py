@@ -7,8 +7,8 @@ import torch
 
 from tabunite import Synthesizer, TabUniteError
 from tabunite.models.baselines.goggle import Goggle
-from tabunite.models.baselines.slot_vae import Posterior
-from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, Rows, nearest_rows
+from tabunite.models.baselines.slot_vae import GaussianPosterior
+from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, ScaledRows, nearest_rows
 from tabunite.models.baselines.tvae import DEVIATION_RANGE, TVAE
 from tabunite.models.registry import get_model
 from tabunite.privacy.policy import get_policy
@@ -85,14 +85,14 @@ def test_neighbours_are_the_nearest_by_smote_ncs_distance():
     scores = numbers / numbers.std(axis=0)
     distances = ((scores[:, None] - scores) ** 2).sum(axis=2) + (codes[:, None] != codes).sum(axis=2)
     np.fill_diagonal(distances, np.inf)
-    rows = Rows.of(np.hstack([numbers, codes]), np.array([False, False, True, True]), CPU)
+    rows = ScaledRows.of(np.hstack([numbers, codes]), np.array([False, False, True, True]), CPU)
     found = np.take_along_axis(distances, nearest_rows(rows, 5, 300, 0, math.inf), axis=1)
     np.testing.assert_allclose(found, np.sort(distances)[:, :5], atol=1e-4)
 
 
 def test_a_search_in_groups_finds_most_neighbours_and_takes_over_at_the_deadline():
     count = 2 * SMALLEST_GROUP + 100
-    rows = Rows.of(np.random.default_rng(0).normal(size=(count, 3)), np.zeros(3, bool), CPU)
+    rows = ScaledRows.of(np.random.default_rng(0).normal(size=(count, 3)), np.zeros(3, bool), CPU)
     exact = nearest_rows(rows, 1, count, 0, math.inf)
     grouped = nearest_rows(rows, 1, SMALLEST_GROUP, 0, math.inf)
     assert 0.8 < (grouped == exact).mean() < 1
@@ -100,7 +100,7 @@ def test_a_search_in_groups_finds_most_neighbours_and_takes_over_at_the_deadline
 
 
 def test_the_posteriors_divergence_is_that_of_two_gaussians():
-    posterior, points = Posterior([3, 8], latent=2), 3 * torch.eye(3)
+    posterior, points = GaussianPosterior([3, 8], latent=2), 3 * torch.eye(3)
     mean, log_variance = posterior.layers(points).chunk(2, dim=1)
     normal = torch.distributions.Normal
     expected = torch.distributions.kl_divergence(normal(mean, (log_variance / 2).exp()), normal(0, 1))

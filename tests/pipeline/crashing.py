@@ -20,7 +20,7 @@ from tabunite.bench.results import database, history, views
 from tabunite.bench.suite import load_suite
 
 accident, suite_file, root = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-[[trial]] = chain.plan(load_suite(suite_file, root))
+[[trial]] = chain.trial_groups(load_suite(suite_file, root))
 code = Code()
 for step in chain.metrics(trial).lineage():  # once, rather than in every attempt
     code.fingerprint(step.modules)

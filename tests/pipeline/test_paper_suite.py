@@ -71,7 +71,7 @@ def test_the_reports_are_built_around_a_failure_and_drawn_once(project, monkeypa
     ]
 
     store = Store(project.home)
-    trials = [trial for group in chain.plan(project.suite()) for trial in group]
+    trials = [trial for group in chain.trial_groups(project.suite()) for trial in group]
     assert all(store.find(report_step(store, name, trials)) for name in REPORTS)
     assert not store.find(report_step(store, "table_1", trials[:1]))
 

@@ -1,4 +1,4 @@
-"""Rows that an outside generator wrote, handed out as if a model were drawing them."""
+"""Rows that an external generator wrote, handed out as if a model were drawing them."""
 
 from dataclasses import dataclass, field
 

@@ -10,7 +10,7 @@ from tabunite.bench import chain
 from tabunite.bench.cache.artifacts import Artifact
 from tabunite.bench.cache.store import Step, Store
 from tabunite.bench.chain import Trial
-from tabunite.bench.papers.results import GROUND_TRUTH, Result, Values
+from tabunite.bench.papers.results import GROUND_TRUTH, Measurements, Result
 from tabunite.bench.papers.selection import ERRORS, parent_name, select_published, select_trials
 from tabunite.bench.papers.specs import RINGS, SPECS
 from tabunite.bench.results.history import read_scores
@@ -34,7 +34,7 @@ def report_step(store: Store, name: str, trials: Iterable[Trial]) -> Step:
     return Step("paper", "tabunite.bench.papers.writing:write", files=files, settings=settings)
 
 
-def _result(trial: Trial, values: Values) -> Result:
+def _result(trial: Trial, values: Measurements) -> Result:
     return Result(
         dataset=parent_name(trial),
         train_rows=trial.dataset.train_rows,
@@ -49,7 +49,7 @@ def _result(trial: Trial, values: Values) -> Result:
     )
 
 
-def _scores(store: Store, trial: Trial, metrics: list[str]) -> Values:
+def _scores(store: Store, trial: Trial, metrics: list[str]) -> Measurements:
     artifact = store.find(chain.metrics(trial))
     if artifact is None:
         asked = set(trial.metrics or metrics)
@@ -74,7 +74,7 @@ def _timed(store: Store, trial: Trial) -> Result:
     return result
 
 
-def _times(stage: str, artifact: Artifact | None) -> Values:
+def _times(stage: str, artifact: Artifact | None) -> Measurements:
     wall, cpu = (artifact.seconds, artifact.cpu_seconds) if artifact else (None, None)
     return {f"{stage}_seconds": wall, f"{stage}_cpu_seconds": cpu}
 

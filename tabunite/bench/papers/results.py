@@ -2,7 +2,9 @@
 
 from typing import Any, NotRequired, TypedDict
 
-Values = dict[str, float | None]  # None: the trial failed; no key: the suite does not ask for that score
+Measurements = dict[
+    str, float | None
+]  # None: the trial failed; no key: the suite does not ask for that score
 
 
 class Result(TypedDict):
@@ -15,7 +17,7 @@ class Result(TypedDict):
     settings: dict[str, Any]
     seed: int
     sampler_steps: int | None
-    values: Values
+    values: Measurements
     device: NotRequired[str | None]
     training_steps: NotRequired[int | None]
     evaluations: NotRequired[float | None]

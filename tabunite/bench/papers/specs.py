@@ -84,7 +84,7 @@ _ALL = [
         ),
         datasets=("beijing",),
         is_ranked=False,
-        note="Our times include reading and writing files, and an outside generator's sampling counts as "
+        note="Our times include reading and writing files, and an external generator's sampling counts as "
         "training. The paper's are from its own hardware and sizes.",
     ),
     _fidelity("table_10", "Error of column-wise density estimation (shape)", _SHAPE),

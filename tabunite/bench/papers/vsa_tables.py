@@ -11,7 +11,7 @@ from tabunite.bench.chain import Trial
 from tabunite.bench.published.figures import published_figures
 from tabunite.metrics.registry import REGISTRY
 
-Row = dict[str, str]
+Record = dict[str, str]
 BySeed = dict[int, float]
 
 _UTILITY = ("utility_categorical", "utility_continuous")
@@ -52,7 +52,7 @@ class _Entrant:
         return replace(self, settings=json.dumps(settings, sort_keys=True))
 
 
-def build_table(table: PaperTable, scored: Iterable[tuple[Trial, dict[str, float]]]) -> list[Row]:
+def build_table(table: PaperTable, scored: Iterable[tuple[Trial, dict[str, float]]]) -> list[Record]:
     samples: dict[_Entrant, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial, metrics in scored:
         about = trial.describe("seed", "sampler_steps", "sample")
@@ -67,7 +67,7 @@ def build_table(table: PaperTable, scored: Iterable[tuple[Trial, dict[str, float
     return sorted(rows, key=lambda row: (row["data set"], table.metrics.index(row["score"])))
 
 
-def _comparisons(results: dict[_Entrant, BySeed]) -> Iterator[Row]:
+def _comparisons(results: dict[_Entrant, BySeed]) -> Iterator[Record]:
     for wrapped, with_vsa in results.items():
         gan, settings = wrapped.model.removeprefix("vsa-"), json.loads(wrapped.settings)
         shared = {
@@ -88,7 +88,7 @@ def _comparisons(results: dict[_Entrant, BySeed]) -> Iterator[Row]:
         )
 
 
-def _ablations(results: dict[_Entrant, BySeed]) -> Iterator[Row]:
+def _ablations(results: dict[_Entrant, BySeed]) -> Iterator[Record]:
     for ablated, other in results.items():
         settings = json.loads(ablated.settings)
         scheme = settings.pop("corruption", "swap")
@@ -108,13 +108,13 @@ def _ablations(results: dict[_Entrant, BySeed]) -> Iterator[Row]:
         )
 
 
-def _naming(entrant: _Entrant, model: str, settings: dict[str, object]) -> Row:
+def _naming(entrant: _Entrant, model: str, settings: dict[str, object]) -> Record:
     details = [entrant.effort, *(f"{name}={value}" for name, value in settings.items())]
     details += [] if entrant.policy == "paper" else [f"{entrant.policy} policy"]
     return {"data set": entrant.dataset, "score": entrant.metric, "GAN": f"{model} ({', '.join(details)})"}
 
 
-def _paired(metric: str, sides: dict[str, BySeed]) -> Row:
+def _paired(metric: str, sides: dict[str, BySeed]) -> Record:
     before, after = sides.values()
     seeds = sorted(before.keys() & after)
     changes = [after[seed] - before[seed] for seed in seeds]

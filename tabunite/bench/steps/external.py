@@ -1,4 +1,4 @@
-"""An outside generator's rows. It is fitted and sampled in one go, so that nothing of it need be pickled."""
+"""An external generator's rows. It is fitted and sampled in one go, so that nothing of it need be pickled."""
 
 import sys
 import tempfile
@@ -28,7 +28,7 @@ def fit_and_sample(
     context: StepContext,
     **request: Any,
 ) -> dict[str, Any]:
-    assert context.launch, "only the pipeline runs outside generators"
+    assert context.launch, "only the pipeline runs external generators"
     if python and not Path(python).is_file():
         raise TabUniteError(f"{python}: no such Python; `tabunite setup` builds those of argn and synthcity")
     plain = PlainEncoder.from_bundle(Bundle.load(encoder))

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, scaled_steps
+from tabunite.models.baselines.slot_vae import GaussianPosterior, cross_entropy, scaled_steps
 from tabunite.models.gan.space import PointSpace, RealPoints, Standardise
 from tabunite.models.neural import NeuralGenerator, Tensors
 from tabunite.training.loop import Schedule, train
@@ -92,7 +92,7 @@ class GoggleNetwork(nn.Module):
     def __init__(self, space: PointSpace, recipe: GoggleRecipe) -> None:
         super().__init__()
         self.space = space
-        self.posterior = Posterior([space.width, recipe.encoder_width], space.columns)
+        self.posterior = GaussianPosterior([space.width, recipe.encoder_width], space.columns)
         self.graph = LearnedGraph(space.columns, recipe)
         self.decoder = GraphDecoder(space, recipe)
         self.register_buffer("centre", torch.zeros(space.scalars))

@@ -12,7 +12,7 @@ from tabunite.models.gan.space import PointSpace
 from tabunite.models.neural import perceptron
 
 
-class Posterior(nn.Module):
+class GaussianPosterior(nn.Module):
     def __init__(self, widths: Sequence[int], latent: int) -> None:
         super().__init__()
         self.layers = perceptron([*widths, 2 * latent])

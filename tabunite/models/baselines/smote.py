@@ -21,7 +21,7 @@ from tabunite.bundle import Arrays, Bundle
 from tabunite.conditions import Where
 from tabunite.encoding.plain import PlainEncoder
 from tabunite.models.base import Generator
-from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, Rows, nearest_rows
+from tabunite.models.baselines.smote_neighbours import SMALLEST_GROUP, ScaledRows, nearest_rows
 from tabunite.training.hardware import Hardware
 from tabunite.training.options import TrainingLog, TrainOptions
 from tabunite.training.recipe import override
@@ -52,7 +52,7 @@ class Smote(Generator):
         deadline = time.monotonic() + (options.max_seconds or math.inf)
         cells, device = arrays["cells"], Hardware.choose(options.device).device
         recipe = override(recipe_for(options.effort, len(cells)), options.settings)
-        rows = Rows.of(cells, _is_label(encoder), device)
+        rows = ScaledRows.of(cells, _is_label(encoder), device)
         nearest = nearest_rows(rows, recipe.neighbours, recipe.group_rows, options.seed, deadline)
         return cls(encoder, recipe, cells, nearest), TrainingLog(device=str(device))
 

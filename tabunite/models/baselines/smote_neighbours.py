@@ -20,7 +20,7 @@ _MOST_ONE_HOT = 64  # a label with more values is cheaper to compare directly th
 
 
 @dataclass(frozen=True)
-class Rows:
+class ScaledRows:
     numbers: Tensor
     labels: Tensor
 
@@ -48,7 +48,7 @@ class Rows:
         return squares + (self.labels != self.labels[row]).sum(dim=1)
 
 
-def nearest_rows(rows: Rows, count: int, group_rows: int, seed: int, deadline: float) -> np.ndarray:
+def nearest_rows(rows: ScaledRows, count: int, group_rows: int, seed: int, deadline: float) -> np.ndarray:
     """Each row's `count` nearest others, nearest first. A lone row is its own neighbour.
 
     Exact up to `group_rows` rows. A longer table is halved into groups of like rows that are searched apart,
@@ -71,13 +71,13 @@ def nearest_rows(rows: Rows, count: int, group_rows: int, seed: int, deadline: f
     return nearest.cpu().numpy().astype(np.int32)
 
 
-def _along_a_line(rows: Rows, rng: np.random.Generator) -> Tensor:
+def _along_a_line(rows: ScaledRows, rng: np.random.Generator) -> Tensor:
     """The order of the rows along the line through two random ones."""
     start, end = rng.choice(len(rows), 2, replace=False).tolist()
     return (rows.squared_distances(start) - rows.squared_distances(end)).argsort(stable=True)
 
 
-def _search(rows: Rows, count: int, deadline: float) -> Tensor | None:
+def _search(rows: ScaledRows, count: int, deadline: float) -> Tensor | None:
     """Compares every pair of rows; gives up at the deadline."""
     narrow = [column.long() for column in rows.labels.T if column.max() < _MOST_ONE_HOT]
     wide = [column.contiguous() for column in rows.labels.T if column.max() >= _MOST_ONE_HOT]

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from tabunite.encoding.slots import SlotEncoder
-from tabunite.models.baselines.slot_vae import Posterior, cross_entropy, scaled_steps
+from tabunite.models.baselines.slot_vae import GaussianPosterior, cross_entropy, scaled_steps
 from tabunite.models.gan.space import PointSpace, RealPoints
 from tabunite.models.neural import NeuralGenerator, Tensors, perceptron
 from tabunite.training.loop import Schedule, train
@@ -43,7 +43,7 @@ class TVAENetwork(nn.Module):
     def __init__(self, space: PointSpace, recipe: TVAERecipe) -> None:
         super().__init__()
         self.space = space
-        self.posterior = Posterior([space.width, recipe.width, recipe.width], recipe.latent)
+        self.posterior = GaussianPosterior([space.width, recipe.width, recipe.width], recipe.latent)
         self.decoder = perceptron([recipe.latent, recipe.width, recipe.width, space.width])
         self.deviations = nn.Parameter(torch.full((space.scalars,), 0.1))
 
