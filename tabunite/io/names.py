@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from tabunite.io.wording import FIELD_WORDS, field_share
 from tabunite.settings import TableSettings
 
 _COMPARED_ROWS, _FEW_LABELS = 100, 3
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 _PUBLIC = "if the names are public, say --public-names"
 
 
@@ -35,6 +37,25 @@ def check_names(frame: pd.DataFrame, settings: TableSettings) -> None:
             f"the name of column {in_runs(places + 1)} holds a personal value, which the output would "
             f"repeat: rename or drop it; if the file has no header, say --header none; {_PUBLIC}"
         )
+
+
+@contextmanager
+def hiding_personal(settings: TableSettings, *headers: Iterable[object]) -> Iterator[None]:
+    """Errors from within hold no personal name, be it one of these headers or anything that they quote."""
+    try:
+        yield
+    except TabUniteError as error:
+        if not settings.public_names:
+            error.args = (_without_personal(str(error), [list(map(str, each)) for each in headers]),)
+        raise
+
+
+def _without_personal(message: str, headers: list[list[str]]) -> str:
+    places = {names[at]: at + 1 for names in headers if names for at in np.flatnonzero(are_personal(names))}
+    for name in sorted(places, key=len, reverse=True):
+        whole = rf"(?<![^\W_])(?:{re.escape(repr(name))}|{re.escape(name)})(?![^\W_])"
+        message = re.sub(whole, f"(the personal name of column {places[name]})", message)
+    return _QUOTED.sub(lambda text: "(a personal name)" if are_personal([text[2]])[0] else text[0], message)
 
 
 def are_personal(names: Sequence[str]) -> np.ndarray:

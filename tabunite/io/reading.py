@@ -16,7 +16,7 @@ from tabunite.io.formats import source_of
 from tabunite.io.grid import Grid
 from tabunite.io.layout import Layout
 from tabunite.io.limits import MAX_FILE_BYTES
-from tabunite.io.names import are_personal, check_duplicates
+from tabunite.io.names import are_personal, check_duplicates, hiding_personal
 from tabunite.io.parsing import parse_table
 from tabunite.settings import Config, Settings, TableSettings
 
@@ -43,7 +43,9 @@ def read_table(
     table = open_table(Path(path), settings)
     indices = (table.cells.schema.pandas_metadata or {}).get("index_columns", [])
     names = [name for name in table.cells.column_names if not name.startswith("__index_level_")]
-    settings.check_columns([*names, *(x["name"] for x in indices if isinstance(x, dict) and x["name"])])
+    names += [each["name"] for each in indices if isinstance(each, dict) and each["name"]]
+    with hiding_personal(settings, names):
+        settings.check_columns(names)
     return _parsed(table, Layout(), settings)
 
 
@@ -66,7 +68,8 @@ def read_companion(
 def _parsed(table: StoredTable, like: Layout, settings: TableSettings, strict: bool = False) -> pd.DataFrame:
     # A dropped column stays for now, as it may say whose rows these are. As text, nothing in it is a fault.
     kinds = settings.declared_kinds | dict.fromkeys(settings.drop, Kind.text)
-    return parse_table(table, like, settings.day_first, kinds, strict=strict)
+    with hiding_personal(settings, table.cells.column_names):
+        return parse_table(table, like, settings.day_first, kinds, strict=strict)
 
 
 def open_table(path: Path, settings: TableSettings | None = None, like: Layout | None = None) -> StoredTable:
@@ -79,6 +82,11 @@ def open_table(path: Path, settings: TableSettings | None = None, like: Layout |
         raise TabUniteError(f"{path} is a folder, not a table" if path.is_dir() else f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise TabUniteError(f"{path} is past the limit of {MAX_FILE_BYTES // 2**30} GB: use a part of it")
+    with hiding_personal(settings):
+        return _chosen_table(path, settings, like)
+
+
+def _chosen_table(path: Path, settings: TableSettings, like: Layout) -> StoredTable:
     tables = source_of(path)(path, settings.encoding)
     if settings.sheet is not None and not tables.keys() & {settings.sheet, ""}:
         shown = np.where(are_personal(list(tables)), "(one named after a person)", list(tables))

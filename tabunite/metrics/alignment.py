@@ -9,6 +9,7 @@ import pyarrow as pa
 from tabunite.columns.dtypes import unwrap
 from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, check_name
+from tabunite.io.names import hiding_personal
 from tabunite.metrics.parts import in_parts
 from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
@@ -29,6 +30,11 @@ def align(
 ) -> Tables:
     given = {"real": train, "synthetic": synthetic, "holdout": holdout}
     frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
+    with hiding_personal(settings, *(frame.columns for frame in frames.values())):
+        return _align(frames, settings)
+
+
+def _align(frames: dict[str, pd.DataFrame], settings: TableSettings) -> Tables:
     real = frames["real"]
     settings.check_columns(real.columns)
     frames = {role: _named_like(real, frame) for role, frame in frames.items()}

@@ -21,7 +21,7 @@ from tabunite.fakes.roles import fit_people
 from tabunite.fakes.styles import FORMATTED_SORTS, find_style
 from tabunite.io.layout import Layout
 from tabunite.io.limits import check_size
-from tabunite.io.names import check_names
+from tabunite.io.names import check_names, hiding_personal
 from tabunite.privacy.policy import Policy
 from tabunite.privacy.statistics import Statistics
 from tabunite.rules.base import Rule
@@ -49,6 +49,11 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
         )
     if policy.is_safe:
         check_names(frame, settings)
+    with hiding_personal(settings, frame.columns):
+        return _fit(frame, settings, policy)
+
+
+def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[Schema, Evidence]:
     settings.check_columns(frame.columns)
     split = split_table(frame, settings, policy)
     person, structures = split.person, split.structures

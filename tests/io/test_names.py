@@ -10,6 +10,7 @@ import pytest
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
 from tabunite.io.layout import Layout
+from tabunite.metrics.scoring import score
 
 STAFF = ["Anna Becker", "John Smith", "Maria Garcia"]
 
@@ -37,6 +38,29 @@ def test_personal_names_are_refused_in_every_format(tmp_path, suffix, names):
         write_table(frame, tmp_path / f"in{suffix}")
         frame = read_table(tmp_path / f"in{suffix}")
     assert names[0] not in refusal(lambda: fitted(frame), "column 2.*--public-names")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"target": "dya"}, {"drop": [*STAFF, "dya"]}, {"columns": ["day"]}, {"kinds": {STAFF[0]: "datetime"}}],
+    ids=["target", "drop", "columns", "kinds"],
+)
+def test_no_error_names_a_personal_header(tmp_path, keys):
+    frame = hours(["day", *STAFF]).assign(**{STAFF[0]: "off"})
+    write_table(frame, path := tmp_path / "in.csv")
+    for action in (
+        lambda: fitted(read_table(path, config=keys), **keys, policy="paper"),
+        lambda: fitted(frame, **keys, policy="paper"),
+        lambda: score(frame, frame, config=keys),
+    ):
+        said = refusal(action, "personal name of column 2")
+        assert not any(name in said for name in STAFF)
+    assert STAFF[0] in refusal(lambda: fitted(frame, **keys, public_names=True), "column")
+
+
+def test_a_reader_quotes_no_personal_name(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text('{"Sean O\'Brien": 1, "Sean O\'Brien": 2}', "utf-8")
+    assert "Brien" not in refusal(lambda: read_table(path), "two keys")
 
 
 def test_personal_names_may_be_dropped_or_called_public(tmp_path):
