@@ -19,7 +19,7 @@ import pandas as pd
 
 from tabunite import CheckFailedError, Synthesizer, TabUniteError
 
-SIZES = (30, 60, 100, 150, 250, 500, 1_000, 3_000, 20_000)
+SIZES = (12, 20, 30, 60, 100, 150, 250, 500, 1_000, 3_000, 20_000)
 _NAMES = ["Ada", "Ben", "Cleo", "Dev", "Eva", "Finn", "Gita", "Hugo", "Ines", "Jon", "Kim", "Lena", "Mo"]
 _SYLLABLES = ["al", "ber", "cor", "dan", "el", "fin", "gar", "hol", "is", "jor", "kel", "lum"]
 # Times the imports, the draw and the tests that only the check needs, inside one ordinary `synth`.
@@ -74,6 +74,24 @@ def without_twins(rows: int, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(answers).add_prefix("q").drop_duplicates(ignore_index=True)
 
 
+def grid(rows: int, rng: np.random.Generator) -> pd.DataFrame:
+    stores = [f"store {letter}" for letter in "abcdefghij"[: rng.integers(2, 11)]]
+    days = pd.date_range("2000-01-01", periods=max(rows // len(stores), 5))
+    return pd.DataFrame(product(stores, days), columns=["store", "day"])
+
+
+def narrow(rows: int, rng: np.random.Generator) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"size": rng.normal(50, 9, rows).round(rng.integers(3)), "kind": _labels(rng, rows, 3)}
+    )
+    return table.iloc[:, : rng.integers(1, 3)]
+
+
+def collinear(rows: int, rng: np.random.Generator) -> pd.DataFrame:
+    level = rng.permutation(rows) / 2 if rng.random() < 0.5 else rng.normal(50, 9, rows).round(1)
+    return pd.DataFrame({"level": level, "double": 2 * level + 1, "rest": 100 - 3 * level})
+
+
 def customers(rows: int, rng: np.random.Generator) -> pd.DataFrame:
     age = rng.integers(18, 80, rows)
     surnames = ["".join(each).title() for each in rng.choice(_SYLLABLES, (rows, 3))]
@@ -122,7 +140,7 @@ def visits(rows: int, rng: np.random.Generator) -> pd.DataFrame:
 
 
 Maker = Callable[[int, np.random.Generator], pd.DataFrame]
-TABLES: list[Maker] = [fine, coarse, without_twins, customers, orders, daily, visits]
+TABLES: list[Maker] = [fine, coarse, without_twins, grid, narrow, collinear, customers, orders, daily, visits]
 
 
 def tally(runs: list[tuple[Maker, int, str]], effort: str, first_seed: int) -> None:

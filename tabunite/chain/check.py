@@ -14,7 +14,7 @@ from tabunite.metrics.tables import AlignedColumn, Rows, Tables
 from tabunite.schema.table import Schema
 
 # Shares of whole copies are left to `copied_people`, which held-out people can speak for in any table.
-_TESTS = ("copied_people", "near_copy_share", "exposure_auc", "attribute_advantage")
+_TESTS = ("copied_people", "near_copy_share", "exposure_auc", "pooled_auc", "attribute_advantage")
 _ROWS_A_PERSON, _FEWEST_ROWS, _MOST_ROWS = 15, 500, 2_000
 
 
@@ -43,4 +43,6 @@ def self_check(
         return Check("self_check", True, "no column is learned, so there was nothing to test", complete=False)
     rows = Rows(cells, people)
     tables = Tables(columns, rows.take(~held_out), Rows(made), rows.take(held_out))
-    return check_scores("self_check", score_tables(tables, _TESTS, seed).metrics)
+    metrics = score_tables(tables, _TESTS, seed).metrics
+    metrics.pop("possibly_pasted", None)  # nobody can have pasted rows into the model's own draw
+    return check_scores("self_check", metrics)

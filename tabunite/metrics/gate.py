@@ -11,6 +11,10 @@ from tabunite.metrics.registry import REGISTRY, SHARE
 LEAST_TESTED = 100  # real people, and synthetic rows
 # A limit further than this above its ideal would let a grave fault through.
 _WIDEST = {"copied_share": 0.2, "membership_auc": 0.3, "exposure_auc": 0.25}
+_MOST_PASTED, _MOST_PASTED_SHARE = (
+    120,
+    0.05,
+)  # unique people who must not be able to hide among chance matches
 
 _GATES = {name: metric.gate for name, metric in REGISTRY.items() if metric.gate}
 _IN_PLACE = sorted(_GATES.items(), key=lambda each: each[1].place)
@@ -122,6 +126,12 @@ def gaps(name: str, metrics: Mapping[str, float]) -> list[str]:
     shares = [score for score in measured if REGISTRY[score].unit == SHARE]
     if not few and shares == measured and all(limits(metrics)[score] >= 1 for score in shares):
         few.append("the real rows are so few, or repeat so often, that no table could fail")
+    pasted, unique = metrics.get("possibly_pasted", 0), metrics.get("unique_people", 0)
+    if name == "no_copying" and pasted and pasted >= min(_MOST_PASTED, _MOST_PASTED_SHARE * unique):
+        found.append(
+            f"up to {pasted:,.0f} of {unique:,.0f} unique real rows may have been copied: "
+            "the rows are too coarse to tell that from chance"
+        )
     return found + few
 
 

@@ -12,8 +12,9 @@ import pandas as pd
 
 from tabunite.metrics.distance import MetricSpace
 from tabunite.metrics.neighbours import MIN_ASKING, Neighbours, asking_limit
+from tabunite.metrics.privacy.chance import allow_for_chance
 from tabunite.metrics.results import Gated, NotScorableError, Scores, share_noise
-from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose, stack
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, choose
 
 NEAR_COPY_RATIO = 1 / 3
 NEAR_COPY_ROWS = 5_000
@@ -29,12 +30,21 @@ def score_copies(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
 
     matched = holders_of(tables.synthetic)
     natural = _natural(tables, lambda rows: holders_of(rows) > 0, lambda: holders[cells] > 1)
-    scores.add_gated("copied_share", *_share(tables, matched > 0, natural))
+    share = _share(tables, matched > 0, natural)
+    scores.add_gated(
+        "copied_share", *allow_for_chance(share, tables, tables.columns, tables.synthetic, _equal_rows, rng)
+    )
     scores.metrics |= {
         "copied_rows": float(np.sum(matched > 0)),
         "copied_unique_rows": float(np.sum(matched == 1)),
         "copied_common_rows": float(np.sum(matched > 1)),
     }
+
+
+def _equal_rows(view: list[AlignedColumn], real: Rows, rows: Rows) -> np.ndarray:
+    """A real row that each row equals, or -1."""
+    distinct, first = np.unique(real.hashes(view), return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(pd.Index(rows.hashes(view)))]
 
 
 def score_repeats(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
@@ -82,14 +92,11 @@ def _near_copies(
         tables, lambda rows: _copied_rows(neighbours, rows.sample(limit, rng)) >= 0, among_members
     )
     share = _share(tables, _copied_rows(neighbours, synthetic) >= 0, natural)
-    if share.excess() <= 0 or (outsiders := tables.outsiders) is None:
-        return share
-    # Real rows on a grid, as dates often are, keep apart as no drawn rows do. Held-out ones are then met too.
-    met = _copied_rows(Neighbours(space, stack(train, outsiders), power=1), synthetic) >= len(train)
-    weight = len(train) / len(outsiders)
-    noise = weight * math.sqrt(met.sum()) / len(met)
-    by_chance = Gated(share.value, min(met.mean() * weight, 1), math.hypot(share.noise, noise))
-    return by_chance if by_chance.ideal > share.ideal else share
+    return allow_for_chance(share, tables, view, synthetic, _near_rows, rng)
+
+
+def _near_rows(view: list[AlignedColumn], real: Rows, rows: Rows) -> np.ndarray:
+    return _copied_rows(Neighbours(MetricSpace(view, real), real, power=1), rows)
 
 
 def _copied_rows(real: Neighbours, rows: Rows, *skipped: np.ndarray) -> np.ndarray:

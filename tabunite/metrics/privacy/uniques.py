@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from tabunite.metrics.privacy.chance import without_restated
 from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import Gated, NotScorableError, Scores
 from tabunite.metrics.tables import AlignedColumn, Rows, Tables
@@ -21,15 +22,32 @@ _LEAST_ODDS = 0.45  # sorting an honest table brings its chance matches together
 
 
 def score_copied_people(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    counts = [each for view in tables.views for each in _counts(tables, view)]
-    if not counts:
+    by_view = [list(_counts(tables, view)) for view in tables.views]
+    if not (counts := [count for each in by_view for count, _ in each]):
         raise NotScorableError("no real person is unique")
     failing = [each for each in [*counts, _longest_run(tables)] if each.excess() > 0]
     scores.add_gated("copied_people", *max(failing or counts[:1], key=Gated.excess))
+    if whole_rows := by_view[0]:
+        scores.metrics |= {"unique_people": whole_rows[0][1], "possibly_pasted": _possibly_pasted(whole_rows)}
 
 
-def _counts(tables: Tables, view: list[AlignedColumn]) -> Iterator[Gated]:
-    """Unique real rows in the output, and the highest of three estimates of how many chance puts there."""
+def _possibly_pasted(counts: list[tuple[Gated, float]]) -> float:
+    """How many of the unique people who come out may have been pasted in.
+
+    Chance is no excuse here, since a generator that redraws its copies leaves all that room to pasted rows.
+    But people who are picked at random bring their share of the unusual with them.
+    """
+    (met, unique), *unusual = counts
+    # Poisson's upper bound, two standard errors away.
+    bounds = [(math.sqrt(count.value + 1) + 1) ** 2 * unique / among for count, among in unusual]
+    return float(min(met.value, *bounds))
+
+
+def _counts(tables: Tables, view: list[AlignedColumn]) -> Iterator[tuple[Gated, float]]:
+    """Unique real rows in the output, and how many were looked for.
+
+    The ideal is the highest of three estimates of how many chance puts there.
+    """
     train, made = tables.train, pd.Index(tables.synthetic.hashes(view))
     members, holders = _distinct(train, view)
     unique, twins = members.take(holders == 1), members.take(holders == 2)
@@ -41,7 +59,7 @@ def _counts(tables: Tables, view: list[AlignedColumn]) -> Iterator[Gated]:
         outsiders = outsiders.take((shared == 1) & ~np.isin(outsiders.hashes(view), members.hashes(view)))
     rarity, twin_rarity, outside_rarity = _rarities(members, view, [unique, twins, outsiders])
     met, met_outside = (pd.Index(rows.hashes(view)).isin(made) for rows in (unique, outsiders))
-    met_shuffled = _chance_if_shuffled(tables.synthetic, view, unique)
+    met_shuffled = _chance_if_shuffled(tables.synthetic, without_restated(view, train), unique)
     # Good-Turing: a fresh row meets a unique person as often as a real one has exactly one twin.
     per_twins = 2 * len(made) / holders.sum()
     for share in _MOST_UNUSUAL:
@@ -57,7 +75,7 @@ def _counts(tables: Tables, view: list[AlignedColumn]) -> Iterator[Gated]:
         variance = (ideal + 2 * max(weight, 1)) * (1 + weight) + (_UNEVENNESS * ideal) ** 2
         # One person's rows coincide together.
         noise = math.sqrt(variance * among.sum() / unique.take(among).headcount)
-        yield Gated(met[among].sum(), ideal, noise)
+        yield Gated(met[among].sum(), ideal, noise), float(among.sum())
 
 
 def _chance_if_shuffled(synthetic: Rows, view: list[AlignedColumn], real: Rows) -> np.ndarray:
