@@ -148,7 +148,7 @@ def _rank(fixed: Fixed, key: list[Clues], found: Grouping) -> Rank | None:
     return Rank.unclear if fixed.is_clear and is_certain and is_usual and not _has_formula(key) else None
 
 
-def _is_contradicted(fixed: Fixed, columns: list[Clues], found: Candidate) -> bool:
+def _is_contradicted(fixed: Fixed, columns: list[Clues], found: Grouping) -> bool:
     """Whether weak agreement comes with rows that differ in what a person seldom changes, such as education.
 
     Such groups are the strata of a survey or the steps of a pay scale.
