@@ -25,7 +25,7 @@ _SHOWN = {  # metric: heading, decimals
 }
 
 
-def table_row(name: str, model: str, case: Case, run: Run, only: tuple[str, ...] = (*_SHOWN, "auc")) -> str:
+def table_row(name: str, model: str, case: Case, run: Run, only: tuple[str, ...]) -> str:
     wanted = set(only) - {"utility"}
     scores = pd.DataFrame(
         score(
@@ -55,7 +55,9 @@ def main() -> None:
     parser.add_argument("--effort", nargs="+", default=["normal"])
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--no-utility", action="store_true", help="which takes longer than the fit")
     arguments = parser.parse_args()
+    only = (*_SHOWN, *([] if arguments.no_utility else ["auc"]))
     headings = ["table", "model", *(heading for heading, _ in _SHOWN.values()), "fit CPU s", "rows a CPU s"]
     print(f"| {' | '.join(headings)} |\n{'| --- ' * len(headings)}|")
     warm_up()
@@ -64,10 +66,12 @@ def main() -> None:
         resampled = [case.train.sample(frac=1, replace=True, random_state=seed) for seed in range(5)]
         print(table_row(name, "bootstrap floor", case, Run(resampled), _FIDELITY), flush=True)
         if not arguments.no_peer:
-            print(table_row(name, PEER, case, run_peer(case, arguments.samples)), flush=True)
+            print(table_row(name, PEER, case, run_peer(case, arguments.samples), only), flush=True)
         for effort in arguments.effort:
             print(
-                table_row(name, effort, case, run_ours(case, arguments.model, effort, arguments.samples)),
+                table_row(
+                    name, effort, case, run_ours(case, arguments.model, effort, arguments.samples), only
+                ),
                 flush=True,
             )
 
