@@ -23,6 +23,7 @@ from tabunite.io.limits import check_padding, check_sheet_rows, check_unpacked
 from tabunite.io.workbooks import EXACT_DIGITS, Sheet, load_xls, load_xlsx
 from tabunite.text.formats import TextFormat, spell_column
 
+_LAST_SECOND = datetime(9999, 12, 31, 23, 59, 59)  # any later moment is rounded to a day that Excel lacks
 _CLOCK = re.compile(r"(\d{1,8}):(\d\d):(\d\d(?:\.\d+)?)")
 
 
@@ -98,6 +99,8 @@ def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Pat
             and (clock := _CLOCK.fullmatch(value))
         ):
             value = timedelta(hours=int(clock[1]), minutes=int(clock[2]), seconds=float(clock[3]))
+        elif isinstance(value, datetime):
+            value = min(value, _LAST_SECOND)
         if isinstance(value, str):
             made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
             made.data_type = "s"  # or `=1+1` would become a formula

@@ -59,7 +59,7 @@ def parse_column(
     typed = parse(words.filter(filled)) if filled.any() else None
     strays = np.zeros_like(filled)
     if typed is None and filled.any():
-        strays = _find_strays(words, counts, filled)
+        strays = _find_strays(words, counts, filled, insist)
         typed = parse(words.filter(filled & ~strays)) if strays.any() else None
     if typed is None:
         return parse_labels(cells)
@@ -99,7 +99,7 @@ def _parse_words(
     return None
 
 
-def _find_strays(words: pa.Array, counts: np.ndarray, filled: np.ndarray) -> np.ndarray:
+def _find_strays(words: pa.Array, counts: np.ndarray, filled: np.ndarray, is_known: bool) -> np.ndarray:
     """The few words, such as `pending` or a typing slip, in a column of numbers or dates."""
     for looks_right in (looks_like_number, looks_like_date):
         if looks_right(words[:200]).mean() < 0.5:
@@ -108,6 +108,13 @@ def _find_strays(words: pa.Array, counts: np.ndarray, filled: np.ndarray) -> np.
         is_few = counts[strays].sum() <= _MOST_STRAY_CELLS * counts[filled].sum()
         is_one_marker = strays.sum() == 1 and (counts[filled & ~strays] < 5).mean() > 0.5
         if (filled & ~strays).sum() > 20 and (is_few or is_one_marker):
+            return strays
+        # What a column is known to hold needs no proof, which a short file could not give.
+        if (
+            is_known
+            and (is_few or counts[strays].sum() == 1)
+            and 2 * counts[strays].sum() < counts[filled].sum()
+        ):
             return strays
     return np.zeros_like(filled)
 

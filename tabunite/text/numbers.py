@@ -100,7 +100,10 @@ def _read_digits(cells: pa.Array, text_format: NumberFormat) -> tuple[np.ndarray
     counted = decimals[np.isfinite(numbers)]
     if not len(counted):
         return None
-    return numbers, replace(text_format, min_decimals=0 if text_format.exponent else int(counted.min()))
+    # Among longer ones, the shortest may be short by chance. Padding shows as a last zero.
+    is_bare = 1 < counted.min() < counted.max() and not pc.any(pc.ends_with(cells, "0")).as_py()
+    fewest = 0 if text_format.exponent or is_bare else int(counted.min())
+    return numbers, replace(text_format, min_decimals=fewest)
 
 
 def spell_numbers(column: pd.Series, text_format: NumberFormat) -> pa.Array:

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
+from tabunite.cli.main import main
 from tabunite.io.layout import Layout
 from tabunite.io.reading import open_table, read_companion
 from tabunite.io.writing import check_outputs, check_writable, write_filled
@@ -135,3 +136,14 @@ def test_a_csv_loads_no_other_formats_library(saved):
         "import sys, tabunite as t; t.read_table(sys.argv[1]); print({'duckdb', 'openpyxl'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script, saved("a,b\n1,2\n")]).strip() == b"set()"
+
+
+@pytest.mark.parametrize("name", ["in.parquet", "in.csv"])
+def test_a_short_file_with_a_stray_word_is_imputed(saved, tmp_path, name):
+    frame = pd.DataFrame({"twice": [*range(0, 100, 2)] * 2, "n": [*range(50)] * 2})
+    Synthesizer("independent").fit(frame).save(tmp_path / "model")
+    cells = [*map(str, range(10)), "pending", None]
+    path = saved({"twice": range(0, 24, 2), "n": cells}, name)
+    assert main(["impute", str(tmp_path / "model"), str(path), "-o", str(tmp_path / "out.csv")]) == 0
+    *kept, guess = open_table(tmp_path / "out.csv").cells["n"].to_pylist()
+    assert kept == cells[:-1] and guess == "11"

@@ -4,10 +4,12 @@ import gzip
 import subprocess
 import sys
 import zipfile
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import openpyxl
+import pandas as pd
 import pytest
+import xlwt
 
 from tabunite import TabUniteError, read_table, write_table
 from tabunite.io.reading import open_table
@@ -153,3 +155,38 @@ def test_bombs_are_refused_under_a_cap_of_2_gb(book, tmp_path):
     said = subprocess.check_output([sys.executable, "-c", CAPPED, *expected], cwd=tmp_path, text=True)
     for cause, line in zip(expected.values(), said.splitlines(), strict=True):
         assert cause in line
+
+
+def test_the_end_of_time_stays_on_excels_last_day(tmp_path):
+    moments = pd.Series([datetime(2024, 1, 31, 8, 30), datetime.max], dtype="M8[us]")
+    write_table(pd.DataFrame({"until": moments}), tmp_path / "out.xlsx")
+    cells = [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]]
+    assert cells == ["until", datetime(2024, 1, 31, 8, 30), datetime(9999, 12, 31, 23, 59, 59)]
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_an_old_workbook_reads_like_a_new_one(tmp_path, from_1904):
+    rows = [["ward", "count", "share", "day", "open", "code"]] + [
+        ["Süd", at, at / 8, date(2024, 1, 1 + at), at % 2 == 0, f"{at:04}"] for at in range(20)
+    ]
+    new, old = openpyxl.Workbook(), xlwt.Workbook()
+    old.dates_1904 = from_1904
+    hidden, sheet = old.add_sheet("Keys"), old.add_sheet("Data")
+    hidden.visibility = 1
+    for line in range(200):
+        hidden.write(line, 0, line)
+    for line, row in enumerate(rows):
+        new.active.append(row)
+        for column, value in enumerate(row):
+            style = xlwt.easyxf(num_format_str="yyyy-mm-dd" if isinstance(value, date) else "General")
+            if column or line < 2:
+                sheet.write(line, column, value, style)
+    sheet.merge(1, 20, 0, 0)
+    new.save(tmp_path / "in.xlsx")
+    old.save(tmp_path / "in.xls")
+    frame = read_table(tmp_path / "in.xls")
+    pd.testing.assert_frame_equal(frame, read_table(tmp_path / "in.xlsx"))
+    assert frame.iloc[-1, :5].tolist() == ["Süd", 19, 2.375, datetime(2024, 1, 20), False]
+    (tmp_path / "cut.xls").write_bytes((tmp_path / "in.xls").read_bytes()[:2000])
+    with pytest.raises(TabUniteError, match=r"cut\.xls"):
+        read_table(tmp_path / "cut.xls")
