@@ -1,7 +1,7 @@
 """What each column is, and why."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabunite.columns import subjects
 from tabunite.columns.dtypes import OriginalDtype, unwrap
 from tabunite.columns.identifiers import (
     ID_HEADER,
@@ -18,8 +19,9 @@ from tabunite.columns.identifiers import (
     is_explained,
 )
 from tabunite.columns.kinds import SCALES, Kind
-from tabunite.columns.personal import header_words, recognise
+from tabunite.columns.personal import header_words, names_a_person, recognise
 from tabunite.errors import TabUniteError, check_name, unknown_name
+from tabunite.personal import headers
 from tabunite.text.formats import is_missing_word
 
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
@@ -57,20 +59,39 @@ def examine(frame: pd.DataFrame, overrides: Mapping[Any, str] | None = None) -> 
         if str(name) not in names:
             raise unknown_name("column", name, names)
         declared[str(name)] = Kind(check_name("kind", kind, list(Kind)))
+    words = _headers(frame.columns)
     return _withhold_doubtful(
-        {name: _examine(name, column, declared.get(str(name))) for name, column in frame.items()}
+        {name: _examine(name, words[name], column, declared.get(str(name))) for name, column in frame.items()}
     )
+
+
+def _headers(names: Iterable[Any]) -> dict[Any, str]:
+    """As words. In a table that describes places and mentions nobody, a bare `Name` is a place's."""
+    words = {name: header_words(name) for name in names}
+    bare = [name for name, each in words.items() if headers.is_name(each) and not headers.role_in(each)]
+    others = [each for name, each in words.items() if name not in bare]
+    if not bare or not any(re.search(subjects.TERRITORY, each) for each in others):
+        return words
+    traits = f"{subjects.TRAIT}|{subjects.BIRTH}|{subjects.STANDING}"
+    if any(
+        names_a_person(each)
+        or headers.sorts_named(each)
+        or (re.search(traits, each) and not re.search(subjects.SUMMARY, each))
+        for each in others
+    ):
+        return words
+    return words | {name: f"place {words[name]}" for name in bare}
 
 
 def judge_by_people(examined: Mapping[Any, Examined], people: np.ndarray) -> dict[Any, Examined]:
     """The kinds once a value counts only once for each person who holds it. Nothing withheld is released."""
-    judged = dict(examined)
+    judged, words = dict(examined), _headers(examined)
     for name, each in examined.items():
         if _is_open(each):
             codes, values = pd.factorize(each.plain)
             held = each.plain[~pd.Index(people * (len(values) + 1) + codes).duplicated()]
             if len(held) < len(people):
-                inference = _infer(header_words(name), held, each.original, held.value_counts(sort=False))
+                inference = _infer(words[name], held, each.original, held.value_counts(sort=False))
                 judged[name] = replace(each, inference=inference)
     return _withhold_doubtful(judged)
 
@@ -113,9 +134,9 @@ def _without_markers(counts: pd.Series) -> pd.Series:
     return counts if is_marker.all() else counts[~is_marker]
 
 
-def _examine(name: Hashable, column: pd.Series, declared: Kind | None) -> Examined:
+def _examine(name: Hashable, header: str, column: pd.Series, declared: Kind | None) -> Examined:
     plain, original = unwrap(column, None if declared is None else declared in (Kind.number, Kind.datetime))
-    header, counts = header_words(name), plain.value_counts(sort=False)
+    counts = plain.value_counts(sort=False)
     if declared is None:
         return Examined(plain, original, _infer(header, plain, original, counts))
     dtype = plain.dtype.kind

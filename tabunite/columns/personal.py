@@ -91,6 +91,8 @@ def _recognise_names(header: str, values: pd.Series, distinct_share: float) -> s
     evidence = NameEvidence(values.iloc[:: 1 + len(values) // _MOST_NAMES_EXAMINED].tolist())
     if headers.is_place_or_thing(header) and not headers.is_name(header):
         return evidence.sort() if evidence.have_common_names else None
+    if evidence.are_joined_codes and not (headers.is_name(header) or headers.is_role(header)):
+        return None
     if sort := evidence.sort():
         return sort
     is_staff = headers.is_role(header) and evidence.are_capitalised and len(values) > 2

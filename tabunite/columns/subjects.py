@@ -34,6 +34,11 @@ QUANTITY = (
     r"|amount|amt|price|total|count|salary|wage|pay|income|balance|revenue|sales|cost|fee|value|budget|profit"
     r"|cents|bytes|size|area|distance|mileage|volume|views|population|pop|gdp|weight|wt|\w*wgt)s?\b"
 )
+# What is said of a place and of no person.
+TERRITORY = (
+    r"\b(?:fips|geoid|population|popestimate|pop|inhabitants|einwohner\w*|habitant(?:e?s)|aland|land area"
+    r"|county seat)\b"
+)
 BIRTH = r"birth|\b(?:dob|born|yob)\b|geburt|naissance|nacimiento|nascimento"
 TRAIT = r"\b(?:sex|gender|geschlecht|sexe|sexo|age|height|race|ethnicity|nationality|blood)\b"
 # These describe a job or a pay scale as well as a person.

@@ -100,7 +100,7 @@ def _family_first_votes(name: Name, locale: str) -> int:
 
 
 def _form(text: str, name: Name, locale: str, usually_family_first: bool) -> str | None:
-    """The name with a letter for each part: `T` title, `G` given, `M` middle, `F` and `S` family names.
+    """A letter for each part: `T` title, `G` given, `M` and `N` middle, `F`, `S` and `R` family names.
 
     An initial is in lower case, and `U` is a family name in capitals among words that are not.
     """
@@ -119,12 +119,12 @@ def _form(text: str, name: Name, locale: str, usually_family_first: bool) -> str
         is_family_first = votes > 0 if abs(votes) > 1 else usually_family_first
     if name.before_comma or is_family_first:
         family = min(name.before_comma or 1, len(words) - 1)
-        roles = "FSS"[:family] + ("MMG"[family - len(words) :] if locale == "vi_VN" else "GMM")
+        roles = "FSR"[:family] + ("NMG"[family - len(words) :] if locale == "vi_VN" else "GMN")
     else:
         female, male, families = lexicon.known_in(locale)
         second = fold(words[-2])
         has_two = len(words) > 2 and second in families and second not in female and second not in male
-        roles = "GMM"[: len(words) - 1 - has_two] + "FS"
+        roles = "GMN"[: len(words) - 1 - has_two] + "FS"
     stop = "." * bool(re.search(r"\b\w\.", text))
     parts = [
         role.lower() + stop
@@ -139,4 +139,4 @@ def _form(text: str, name: Name, locale: str, usually_family_first: bool) -> str
     titled = 0 if name.title and text.startswith(name.title) else min(name.before_comma, len(parts) - 1)
     parts[titled] = "T" + parts[titled]
     form = " ".join(parts)
-    return form.replace(". m", ".m") if re.search(r"\b\w\.\w\.", text) else form
+    return re.sub(r"\. (?=[mn])", ".", form) if re.search(r"\b\w\.\w\.", text) else form

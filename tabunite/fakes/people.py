@@ -21,7 +21,7 @@ EXAMPLE_DOMAINS = np.array(["@example.com", "@example.org", "@example.net"], obj
 _REACHES = [0] * 4 + [1] * 6 + [2] * 30
 _LAST_RESORT = 1e300
 _COINED = 3000
-_PARTS = {"G": "given", "M": "given", "F": "family", "S": "family"}
+_PARTS = {"G": "given", "M": "given", "N": "given", "F": "family", "S": "family", "R": "family"}
 
 
 @dataclass

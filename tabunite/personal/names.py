@@ -11,6 +11,7 @@ from tabunite.personal.words import EAST_ASIAN, LETTER, WORD, fold
 
 _NAME_CHARACTERS = re.compile(rf"(?:{LETTER}|[\s.,'\u2019\u05f3\u200c-])+")
 _ASIDE = re.compile(r"\(.*?\)|\".*?\"|\s[BM]\.(?:Sc|Eng|A)\.$")
+_TWO_ENDS = re.compile(r"\S+ - \S+")
 _THAI_TITLE = re.compile("^(นางสาว|นาง|นาย)")  # written without a space
 
 
@@ -88,6 +89,14 @@ class NameEvidence:
     @property
     def have_common_names(self) -> bool:
         return self._share(lambda name: len(name.keys) > 1 and GIVEN_NAMES.intersection(name.keys)) > 0.5
+
+    @property
+    def are_joined_codes(self) -> bool:
+        """Such as routes: all words are in capitals and of one length, or two are joined by a spaced dash."""
+        words = [word for text in self.texts for word in re.findall(f"{LETTER}+", text)]
+        are_alike = len({len(word) for word in words}) == 1 and all(map(str.isupper, words))
+        are_ends = all(_TWO_ENDS.fullmatch(text) for text in self.texts)
+        return (are_ends or (are_alike and len(set(words)) > 5)) and not self.have_common_names
 
     def are_strange(self) -> bool:
         """Whether nearly all are two or three words that are in no list: rare names, more often than not."""

@@ -121,3 +121,23 @@ def test_plain_labels_load_no_lists_of_names():
         "f.fit_schema(table, f.TableSettings(), SAFE); sys.exit('faker' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("spelling", ["{} - {}", "{}-{}", "{} {}", "K{} K{}"])
+def test_routes_are_not_people(spelling):
+    ports = "ABX CDX ZRQ QLT VNX OSK SAN IDA".split()
+    routes = [spelling.format(start, end) for start in ports for end in ports if start != end]
+    assert inferred("leg", routes).kind == "category"
+
+
+def test_a_bare_name_is_a_places_only_in_a_table_of_places():
+    def kind(names, *headers):
+        frame = pd.DataFrame({"Name": np.tile(names, 10)}).assign(**dict.fromkeys(headers, 1.5))
+        return infer_kinds(frame)["Name"].kind
+
+    counties = "Autauga Baldwin Barbour Bibb Blount Bullock Coosa Etowah Escambia Tallapoosa".split()
+    assert kind(counties, "Population 2020", "Median age") == kind(counties, "FIPS") == "category"
+    for headers in (["Score"], ["Population", "Age"], ["FIPS", "Phone"], ["Population", "Customer since"]):
+        assert kind(counties, *headers) == "personal"
+    for people in (["John Smith", "Mary Jones", "Anna Berg"], ["Smith, John", "Jones, Mary", "Berg, Anna"]):
+        assert kind(people, "Population") == "personal"

@@ -114,3 +114,11 @@ def test_a_report_scores_masks_as_their_labels_and_prints_no_payee():
     plain = {"Salary": (0.25, 0.25), "Fee": (0.25, 0.25)}
     assert bars(real.replace("Rent .*", "Rent [name]", regex=True)) == plain | {"Rent [name]": (0.5, 0.5)}
     assert bars(real) == plain | {"(all others)": (0.5, 0.5)}
+
+
+def test_two_middle_names_differ(look_alike):
+    fake = Faker("en_US")
+    fake.seed_instance(0)
+    names = [f"{fake.last_name()}, {' '.join(fake.first_name() for _ in range(3))}" for _ in range(200)]
+    words = look_alike(pd.DataFrame({"name": names}))["name"].str.split(expand=True)
+    assert (words[2] == words[3]).mean() < 0.05
