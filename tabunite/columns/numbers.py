@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column
+from tabunite.columns.heaping import Heaping
 from tabunite.columns.kinds import Kind
 from tabunite.conditions import Between, Condition
 from tabunite.precision import Precision
@@ -23,6 +24,7 @@ class NumberColumn(Column):
     origin: int = 0  # subtracted from whole numbers past 2^53, which a float cannot hold
     exact: list[int] = field(default_factory=list)  # common ones that are still too far from the origin
     codes: list[float] = field(default_factory=list)  # special ones outside the range: -9, 99999
+    heaping: Heaping | None = None
 
     @classmethod
     def fit(cls, plain: pd.Series, statistics: Statistics, **common: Any) -> Self | None:
@@ -33,7 +35,10 @@ class NumberColumn(Column):
             origin = statistics.fact(middle if abs(middle) >= 2**52 else 0, plain.notna().to_numpy()) or 0
             exact = [each for each in map(int, statistics.counts(plain).index) if abs(each - origin) >= 2**52]
             column = replace(column, origin=origin, exact=exact)
-        return column._fit_range(column.encode(plain), statistics)
+        fitted = column._fit_range(values := column.encode(plain), statistics)
+        if fitted is None or fitted.origin:
+            return fitted
+        return replace(fitted, heaping=Heaping.fit(values, fitted.precision, statistics))
 
     def _fit_range(self, values: np.ndarray, statistics: Statistics) -> Self | None:
         bounds = statistics.range(values)
@@ -91,7 +96,7 @@ class NumberColumn(Column):
 
     def from_modelled(self, table: pd.DataFrame) -> np.ndarray:
         modelled = table[self.name].to_numpy(np.float64)
-        values = self.snap(modelled)
+        values = self.snap(self.heaping.round(modelled) if self.heaping else modelled)
         for sign in self.infinities:
             values[np.abs(modelled - self._beyond(sign)) < (self.high - self.low + 1) / 2] = sign * np.inf
         return values
