@@ -32,3 +32,8 @@ def log_chance_apart(people: Any, first: Any, second: Any, both: Any) -> Any:
         exact
     )
     return np.where(is_few & (np.minimum(first, second) >= _FEWEST), exact, 0.0)
+
+
+def log_chance_never(people: Any, first: Any, second: Any) -> Any:
+    """The chance that two random groups of these sizes have no member in common."""
+    return log_choices(people - first, second) - log_choices(people, second)

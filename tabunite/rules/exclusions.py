@@ -35,7 +35,9 @@ def find_exclusions(views: list[View], screen: Screen, evidence: Evidence, book:
     for at in best_pairs(scores, max(_FEWEST_PARTNERS, _PAIRS // len(views))):
         first, second = (views[each] for each in sorted(at))
         if second not in known[first]:
-            barred = _examine(_Pair(first, second, evidence), _implied(first, second, known), book)
+            barred = _examine(
+                _Pair(first, second, evidence, screen.usual_log_chance), _implied(first, second, known), book
+            )
             known[first][second], known[second][first] = barred, barred.T
 
 
@@ -53,6 +55,7 @@ class _Pair:
     first: View
     second: View
     evidence: Evidence
+    usual_log_chance: float
 
     @property
     def names(self) -> list[str]:
@@ -90,8 +93,8 @@ def _examine(pair: _Pair, implied: np.ndarray, book: RuleBook) -> np.ndarray:
     possible = np.outer(pair.first.counts > 0, pair.second.counts > 0)
     if not (possible & ~implied & (pair.holders <= max(4, pair.holders.sum() // 1000))).any():
         return implied
-    barred = _never_met(pair.counts, pair.holders, evidence) & possible
-    if of_values and (unseen & possible & ~barred & ~implied).any() and _is_closed_list(pair):
+    barred = _never_met(pair) & possible
+    if of_values and (unseen & possible & ~barred & ~implied).any() and _is_closed_list(pair, barred):
         _add([make_combinations(pair.names, evidence)], evidence, book)
         return unseen
     barred &= unseen | ~implied
@@ -102,14 +105,17 @@ def _examine(pair: _Pair, implied: np.ndarray, book: RuleBook) -> np.ndarray:
     return barred | implied
 
 
-def _is_closed_list(pair: _Pair) -> bool:
+def _is_closed_list(pair: _Pair, barred: np.ndarray) -> bool:
     """Whether much is ruled out, and so few combinations are seen once that none can be missing."""
     counts, unseen, evidence = pair.counts, pair.holders == 0, pair.evidence
     people, rare = counts.sum(), counts < evidence.statistics.least
     rare[-1], rare[:, -1] = True, True  # the values that have no state of their own
-    unused = np.outer(counts.sum(axis=1), counts.sum(axis=0))[unseen].sum() / max(people, 1) ** 2
+    shares = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(people, 1) ** 2
+    unused = shares[unseen].sum()
     return bool(
         unused >= 0.2
+        # The list bars the rare combinations too, so it must bar more than that which nothing else does.
+        and counts[rare].sum() <= people * shares[unseen & ~barred].sum()
         and (counts == 1).sum() <= people // 1000
         and counts[rare].sum() <= 0.02 * people
         and log_choices(counts.size, unseen.sum()) + people * np.log1p(-unused) < evidence.threshold
@@ -122,14 +128,23 @@ def _add(rules: list[Rule], evidence: Evidence, book: RuleBook) -> None:
             book.add(rule)
 
 
-def _never_met(counts: np.ndarray, holders: np.ndarray, evidence: Evidence) -> np.ndarray:
-    people, limit = counts.sum(), evidence.threshold - log(counts.size)
-    barred = log_chance_apart(people, counts.sum(axis=1)[:, None], counts.sum(axis=0), holders) < limit
+def _never_met(pair: _Pair) -> np.ndarray:
+    counts, holders, evidence = pair.counts, pair.holders, pair.evidence
+    people = counts.sum()
+
+    def limit(slips: np.ndarray) -> np.ndarray:
+        """Where near misses are usual, a few rows are more often the end of a slope than typos."""
+        return np.minimum(evidence.threshold - log(counts.size), pair.usual_log_chance * (1 + slips))
+
+    barred = log_chance_apart(people, counts.sum(axis=1)[:, None], counts.sum(axis=0), holders) < limit(
+        holders
+    )
     # Cells that prove nothing one by one may do so together: all that one state is never seen with.
     for own, held, marked in ((counts, holders, barred), (counts.T, holders.T, barred.T)):
         rare = held < evidence.statistics.least
-        chances = log_chance_apart(people, own.sum(axis=1), rare @ own.sum(axis=0), (held * rare).sum(axis=1))
-        is_closed = chances + log_choices(rare.shape[1], rare.sum(axis=1)) < limit
+        strays = (held * rare).sum(axis=1)
+        chances = log_chance_apart(people, own.sum(axis=1), rare @ own.sum(axis=0), strays)
+        is_closed = chances + log_choices(rare.shape[1], rare.sum(axis=1)) < limit(strays)
         marked |= rare & (is_closed & ~rare.all(axis=1))[:, None]
     # Slips must never be most of what there is of a state.
     lost = holders * barred

@@ -13,6 +13,7 @@ from tabunite.rules.permutation import Permutation, find_permutations
 from tabunite.rules.products import find_products
 from tabunite.rules.ranges import find_ranges
 from tabunite.rules.sums import find_sums
+from tabunite.rules.ties import find_ties
 from tabunite.rules.together import find_together
 from tabunite.rules.views import Screen, views_of
 
@@ -27,6 +28,7 @@ def find_rules(evidence: Evidence, book: RuleBook) -> None:
     screen = Screen.of(views, evidence)
     find_exclusions(views, screen, evidence, book)
     find_ranges(views, screen, evidence, book)
+    find_ties(evidence, book)
 
 
 def _find_arithmetic(evidence: Evidence, book: RuleBook) -> None:

@@ -142,7 +142,8 @@ def _is_discrete(name: str, evidence: Evidence) -> bool:
 
 def _by_calendar(evidence: Evidence) -> Iterator[_Candidate]:
     few = [name for name, (_, distinct) in evidence.coded.items() if len(distinct) <= 31]
-    dates = [name for name in evidence.names if isinstance(evidence.columns[name], DatetimeColumn) and few]
+    columns = [evidence.columns[name] for name in evidence.names if few]
+    dates = [each.name for each in columns if isinstance(each, DatetimeColumn) and not each.is_duration]
     for key, part in product(dates, CALENDAR_PARTS):
         screened = evidence.screened([key, *few])
         parts = calendar_part(screened[:, 0], part)

@@ -10,6 +10,8 @@ from functools import cached_property
 from math import log
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from tabunite.rules.base import number_column
 from tabunite.rules.book import RuleBook
@@ -32,6 +34,7 @@ _WALL = 0.31
 _THICK = 0.3  # and at a wall the group is at least so common, relative to how common it is in its range
 _WALLED_OFF = 0.01  # the share of rows that must lie beyond a wall,
 _KEPT_OFF = 0.2  # and beyond an end that is none
+_DUE_IN_CORNER = 12  # people, if the two numbers were only correlated
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class _Number:
     sign: int
     evidence: Evidence
     rising: np.ndarray  # the rows that hold a number
+    usual_log_chance: float
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -81,14 +85,17 @@ class _Number:
         beyond = np.count_nonzero(counted[:stretch])
         if beyond < people * (_WALLED_OFF if is_wall else _KEPT_OFF if may_be_loose else 1):
             return None
-        if log_chance_apart(people, len(group), beyond, strays) + log(people) > self.evidence.threshold:
-            return None
         stands_alone = not stretch or self.cells[stretch - 1] < last - 2 * max(reach, self.step)
+        # That a group avoids a pile of zeros says nothing of where it begins.
+        zeros = 0 if stands_alone else np.count_nonzero(counted[:stretch] & (self.cells[:stretch] == 0))
+        log_chance = log_chance_apart(people - zeros, len(group), beyond - zeros, strays) + log(people)
+        if log_chance > min(self.evidence.threshold, self.usual_log_chance * (1 + strays)):
+            return None
         if self.evidence.statistics.people is not None and not strays:
             last = self.cells[members][0]
         edge = self._edge(last, reach, is_wall, members)
         outside, inside = np.split(self.cells, [np.searchsorted(self.cells, self.sign * edge)])
-        if not len(outside) or not len(inside):
+        if len(outside) <= (0 if is_wall else _KEPT_OFF * len(self.cells) / 2) or not len(inside):
             return None
         # Where one value lies inside, or only zero outside, the search among states has had its say.
         is_new = inside[0] < inside[-1] and (stands_alone or outside.any())
@@ -118,6 +125,8 @@ class _Number:
             cells[self.order[members]] = self.sign * self.cells[members]
         is_shared = (cells == self.sign * last).sum() >= self.evidence.statistics.least
         leeway = 0 if is_shared or (is_wall and reach < 10 * self.step) else reach / 3 if is_wall else reach
+        if not (is_wall or is_shared):  # a tail goes on, and the next rows would lie just past its last one
+            last -= reach
         low, high = sorted((self.sign * last, self.sign * (last - leeway)))
         return round_edge(low, high, self.name, self.evidence, cells, outwards=-self.sign)
 
@@ -134,7 +143,10 @@ def find_ranges(views: list[View], screen: Screen, evidence: Evidence, book: Rul
         if name not in ends:
             numbers = evidence.ordinary[name]
             rising = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
-            ends[name] = _Number(name, 1, evidence, rising), _Number(name, -1, evidence, rising)
+            ends[name] = (
+                _Number(name, 1, evidence, rising, screen.usual_log_chance),
+                _Number(name, -1, evidence, rising, screen.usual_log_chance),
+            )
         return ends[name]
 
     if views:
@@ -249,8 +261,20 @@ def _corner(first: _Number, level: float, second: _Number, book: RuleBook) -> No
     cells = evidence.values[first.name][second.order]
     depths = first.sign * cells[tests[0].holds(cells, evidence.columns[first.name])]
     # A square corner, and no slope: the rows far past the first edge come up to the second as often as any.
-    if len(depths) and (depths[:20] <= np.median(depths)).sum() >= 6:
+    is_square = len(depths) and (depths[:20] <= np.median(depths)).sum() >= 6
+    if is_square and _due_by_correlation([first.name, second.name], tests, evidence) >= _DUE_IN_CORNER:
         _add([first.name, second.name], tests, evidence, book)
+
+
+def _due_by_correlation(names: list[str], tests: list[Cells], evidence: Evidence) -> float:
+    """How many people would break the rule if its two numbers were merely as correlated as they are."""
+    rows = evidence.witnesses(~np.isnan(sum(evidence.ordinary[name] for name in names)))
+    first, second = (evidence.values[name][rows] for name in names)
+    scores = [ndtri(pd.Series(each).rank().to_numpy() / (len(each) + 1)) for each in (first, second)]
+    correlation = np.corrcoef(scores)[0, 1] * (1 if tests[1].low is None else -1)
+    edge = ndtri(tests[1].holds(second, evidence.columns[names[1]]).mean())
+    means = correlation * scores[0][tests[0].holds(first, evidence.columns[names[0]])]
+    return float(ndtr((means - edge) / np.sqrt(max(1 - correlation**2, 1e-9))).sum())
 
 
 def _add(

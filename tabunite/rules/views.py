@@ -13,6 +13,7 @@ import pandas as pd
 from tabunite.counting import count_codes
 from tabunite.rules.book import RuleBook
 from tabunite.rules.cells import Cells
+from tabunite.rules.chance import log_chance_never
 from tabunite.rules.evidence import Evidence
 from tabunite.rules.lookup import Lookup
 from tabunite.rules.together import Together
@@ -23,6 +24,9 @@ _PILE = 0.01  # the share of rows from which zero, or an end of many values, is 
 _SCREENED_STATES = 2_400
 _SCREENED_PRODUCTS = 4e9
 _WORTH_A_LOOK = 7  # rows that independent columns would have put where next to none is
+_NEAR_MISSES = (2, 3, 4)  # rows; a single one is as often a typo
+_ACCIDENTS = 0.01  # the share of new rows that accidental gaps may bar
+_FEWEST_ACCIDENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +94,7 @@ class Screen:
     rows: np.ndarray
     marks: np.ndarray
     starts: np.ndarray  # of each view's columns
+    people_a_row: float
 
     @classmethod
     def of(cls, views: list[View], evidence: Evidence) -> "Screen":
@@ -101,19 +106,43 @@ class Screen:
         for view, start, size in zip(views, starts, sizes, strict=False):
             rank, states = np.argsort(np.argsort(-view.counts, kind="stable")), view.states[rows]
             marks[states >= 0, start + np.minimum(rank, size - 1)[states[states >= 0]]] = 1
-        return cls(rows, marks, starts[:-1])
+        everybody = np.ones(len(evidence.shuffled), bool)
+        return cls(rows, marks, starts[:-1], evidence.statistics.people_in(everybody) / len(everybody))
 
     def by_view(self, by_state: np.ndarray, axis: int) -> np.ndarray:
         return np.add.reduceat(by_state, self.starts, axis=axis)
 
-    def missing_pairs(self) -> np.ndarray:
-        """For each two views, the rows that independence would put in their nearly empty cells."""
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each two states: the rows with both, and of their views' table, with the first and in all."""
         counts = self.marks.T @ self.marks
         sizes = np.diff([*self.starts, len(counts)])
         margins = self.by_view(counts, 1)
-        totals = np.maximum(self.by_view(margins, 0), 1)
-        shares = (margins / totals.repeat(sizes, axis=0)).repeat(sizes, axis=1)
-        return self.by_view(self.by_view(missing(counts, shares * margins.repeat(sizes, axis=1).T), 0), 1)
+        totals = np.maximum(self.by_view(margins, 0), 1).repeat(sizes, axis=0)
+        return counts, margins.repeat(sizes, axis=1), totals.repeat(sizes, axis=1)
+
+    def missing_pairs(self) -> np.ndarray:
+        """For each two views, the rows that independence would put in their nearly empty cells."""
+        counts, margins, totals = self._tables
+        return self.by_view(self.by_view(missing(counts, margins / totals * margins.T), 0), 1)
+
+    @cached_property
+    def usual_log_chance(self) -> float:
+        """How unlikely a gap must be, in this table, to be more than an accident of related columns.
+
+        States that all but never meet are about as likely to meet 0 times as 2, 3 or 4 times. So those
+        near misses count the accidents, each of which would bar about one in so many new rows.
+        """
+        if not len(self.starts):
+            return 0.0
+        counts, margins, totals = self._tables
+        # For each state and view: the rows in all of its thin cells, and those that hold these cells' states.
+        is_thin = counts <= max(_NEAR_MISSES)
+        both, others = (self.by_view(each * is_thin, 1).astype(float) for each in (counts, margins.T))
+        sizes = np.array([totals[:, self.starts], margins[:, self.starts], others]) - both
+        chances = log_chance_never(*sizes[:, np.isin(both, _NEAR_MISSES)])
+        borne = len(_NEAR_MISSES) * max(int(_ACCIDENTS * len(self.rows)), _FEWEST_ACCIDENTS)
+        return float(np.sort(chances)[borne]) * self.people_a_row if len(chances) > borne else 0.0
 
 
 def missing(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ from tabunite.rules.if_then import IfThen
 from tabunite.rules.lookup import Lookup
 from tabunite.rules.order import Order
 from tabunite.rules.permutation import Permutation
+from tabunite.rules.ties import Ties
 from tabunite.rules.together import Together
 from tabunite.schema.person import Person
 
@@ -39,6 +40,7 @@ TAGS: dict[str, type[Any]] = {
     "number": NumberColumn,
     "datetime": DatetimeColumn,
     "order": Order,
+    "ties": Ties,
     "formula": Formula,
     "lookup": Lookup,
     "combinations": Combinations,

@@ -82,6 +82,8 @@ def survey(twin):
             "seats": np.where(has_car, rng.normal(500 + twin, 9, rows), np.nan),
             "miles": np.where(has_car, rng.normal(9000 + twin, 90, rows), np.nan),
             **{f"rank {at}": ranks[:, at] for at in range(3)},
+            "asked": (asked := rng.integers(100, 900, rows) + 1000 * twin),
+            "paid": np.where(rng.random(rows) < 0.5, asked, rng.permutation(asked)),
         }
     )
 

@@ -197,3 +197,40 @@ def test_whatever_is_found_can_be_mended_and_leaves_the_real_rows_in(seed, rows)
     values = schema.values_of(real)
     for rule in schema.rules:
         assert rule.broken(values, schema.columns).sum() <= max(4, 0.02 * rows)
+
+
+def test_a_duration_has_no_calendar(rng):
+    took = pd.to_timedelta(rng.integers(0, 6 * 86_400, 600), "s")
+    frame = pd.DataFrame({"took": took, "fee": np.array(list("abcdef"))[took.days]})
+    assert found(frame) == ["took -> fee (by range)"]
+
+
+@pytest.mark.parametrize("rows", [300, 3000])
+def test_correlated_numbers_have_no_corner(rows):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        cells = 100 + 15 * (rng.normal(size=(rows, 1)) * (1 + seed % 3) / 2 + rng.normal(size=(rows, 6)) / 2)
+        assert found(pd.DataFrame(cells.round(3), columns=list("abcdef"))) == []
+
+
+def test_related_grades_bar_few_new_rows_and_a_true_rule_among_them_stays(rng):
+    quality = rng.normal(size=(6000, 1))
+    grades = np.digitize(quality + 0.55 * rng.normal(size=(6000, 20)), [-1.6, -0.8, 0, 0.8, 1.6])
+    frame = pd.DataFrame(np.array(list("uvwxyz"))[grades]).add_prefix("part ")
+    frame["pool"] = rng.choice(["none", "small", "large"], 6000, p=[0.9, 0.05, 0.05])
+    frame["heated"] = np.where(frame["pool"] == "none", "n/a", rng.choice(["gas", "sun"], 6000))
+    schema, _ = prepare(frame[:2000], SAFE)
+    new = schema.values_of(frame[2000:])
+    assert np.any([rule.broken(new, schema.columns) for rule in schema.rules], axis=0).mean() < 0.015
+    assert any(set(rule.names) == {"pool", "heated"} for rule in schema.rules)
+
+
+def test_numbers_that_are_often_equal_are_so_as_often_in_the_output(rng, look_alike):
+    built = rng.integers(1900, 2000, 1500)
+    frame = pd.DataFrame(
+        {"built": built, "garage": built + rng.integers(-9, 30, 1500) * (rng.random(1500) < 0.4)}
+    )
+    frame["roof"] = built + rng.integers(-9, 10, 1500)
+    assert [rule for rule in found(frame) if "equals" in rule] == ["garage often equals built"]
+    made = look_alike(frame)
+    assert (made["garage"] == made["built"]).mean() == pytest.approx(0.61, abs=0.06)
