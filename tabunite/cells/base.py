@@ -64,6 +64,10 @@ class Structure(ABC):
         """Which rows' parts make a cell together."""
         return np.ones(len(forms), bool)
 
+    def kinships(self, cells: Distinct) -> list[np.ndarray]:
+        """Ways to group the distinct cells, the closest first. A rare form is counted to one of its kin."""
+        return []
+
     @property
     def names(self) -> list[str]:
         return [self.form_name, *(part.name for part in self.parts)]
@@ -84,6 +88,12 @@ class Structure(ABC):
         # A cell of a rare form has no parts, and borrows a neighbour's form, which keeps the forms' shares.
         is_known = pd.notna(forms)
         is_unread = filled & ~is_known
+        for kin in self.kinships(cells) if is_unread.any() else ():
+            groups = pd.factorize(kin)[0][cells.codes]
+            for group in np.intersect1d(groups[is_unread], groups[is_known]):
+                needy = is_unread & (groups == group)
+                forms[needy] = forms[neighbours(needy, is_known & (groups == group))]
+                is_unread &= ~needy
         forms[is_unread] = forms[neighbours(is_unread, is_known)] if is_known.any() else self.forms[0]
         parts = [
             pd.Series(each.array.take(cells.codes, allow_fill=True), dtype=each.dtype)

@@ -44,6 +44,12 @@ class Codes(Structure):
             cells[chosen] = fill(re.sub(_SLOT, SLOT, template), [pa.array(digits[chosen]).cast(pa.string())])
         return cells
 
+    def kinships(self, cells: Distinct) -> list[np.ndarray]:
+        """By their first two letters, and else by whether they have any."""
+        letters = pc.replace_substring_regex(cells.words, r"(?s)\d.*|\PL", "")
+        starts = pc.utf8_upper(pc.utf8_slice_codeunits(letters, 0, 2))
+        return [starts.to_numpy(zero_copy_only=False), matches(cells.words, r"\pL")]
+
     def describe(self) -> str:
         return f"codes such as {listing(self.forms)}"
 
@@ -71,13 +77,14 @@ def find_codes(candidate: Candidate) -> Codes | None:
     parts, has_range = [], candidate.shared(templates, times=2)
     for template in forms:
         chosen = templates == template
-        is_short = matches(
-            pa.array(digits[chosen], pa.string()), rf"^[1-9]\d{{0,{_LONGEST_NUMBER - 1}}}$"
-        ).all()
-        kind = candidate.fact(Kind.number if is_short and is_label else Kind.identifier, chosen)
-        if kind == Kind.identifier or template in has_range:
-            parts.append(Part(template, [template], kind))
-    return Codes(forms=[part.key for part in parts], parts=parts) if parts else None
+        is_learned = is_label and template in has_range and are_short(digits[chosen])
+        kind = candidate.fact(Kind.number if is_learned else Kind.identifier, chosen)
+        parts.append(Part(template, [template], kind))
+    return Codes(forms=forms, parts=parts)
+
+
+def are_short(digits: np.ndarray) -> bool:
+    return bool(matches(pa.array(digits, pa.string()), rf"^[1-9]\d{{0,{_LONGEST_NUMBER - 1}}}$").all())
 
 
 def _templates(words: pa.Array) -> tuple[np.ndarray, np.ndarray]:

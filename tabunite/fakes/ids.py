@@ -16,10 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabunite.columns.check_digits import IBAN, SCHEMES, find_scheme, iban_checks
-from tabunite.fakes.unused import Lattice, find_unused
+from tabunite.fakes.unused import Lattice, find_unused, find_unused_nearby
 from tabunite.privacy.policy import SAFE
+from tabunite.text.matching import matches
 
 _CORE_CAPACITY = 2**62
+_FEW_DIGITS = 4
 _PLAIN_LENGTH = 8  # of ids that have no format in common
 _ALPHABETS = (string.digits, "abcdef", string.ascii_lowercase, "ABCDEF", string.ascii_uppercase)
 
@@ -33,6 +35,15 @@ class IdFormat:
     lattice: Lattice | None = None  # used up before the tiers
     scheme: str = ""  # of check digits
     overflow: int = 10  # the first number to go before an id once the format is used up
+    is_thrifty: bool = False  # format 1 spends ids on empty cells too, and counts up once they run out
+    recurs: bool = False  # the ids are the lattice's own numbers, drawn again and again
+
+    @classmethod
+    def fit_recurring(cls, ids: pd.Series, holders: np.ndarray | None = None) -> Self:
+        """For small numbers that repeat. There are too few to go round, so the fresh ones repeat too."""
+        people = len(ids if holders is None else set(holders))
+        lattice = find_unused_nearby(np.sort(ids.to_numpy(np.int64)), people)
+        return cls({"": 1.0}, [], [], False, lattice, recurs=True) if lattice else cls.fit(ids, holders)
 
     @classmethod
     def fit(cls, ids: pd.Series, holders: np.ndarray | None = None) -> Self:
@@ -60,14 +71,15 @@ class IdFormat:
         counts_up = len(numbers) > 2 and bool(np.mean(np.diff(numbers) == 1) > 0.5)
         # An IBAN's country settles its length.
         shares = (heads[is_alike] if scheme == IBAN else heads).value_counts(normalize=True).sort_index()
-        longer = set((lengths - len(alphabets)).tolist())
-        digits = next(each for each in itertools.count(2) if not longer & {each, each + 1, each + 2})
+        overflow = _overflow(rests, lengths - len(alphabets))
         prefixes = {str(head): float(share) for head, share in shares.items()} or {"": 1.0}
         tiers = [stretches] if stretches else []
-        return cls(prefixes, alphabets, tiers, counts_up, lattice, scheme, 10 ** (digits - 1))
+        return cls(prefixes, alphabets, tiers, counts_up, lattice, scheme, overflow, is_thrifty=True)
 
     def make(self, start: int, count: int, key: int, rng: np.random.Generator) -> np.ndarray:
         """The ids numbered `start` onwards. With one `key`, different numbers give different ids."""
+        if self.recurs and self.lattice:
+            return self.lattice.at(rng.integers(self.lattice.size, size=count)).astype(str).astype(object)
         index = np.arange(start, start + count)
         numbers, left = np.zeros(count, np.int64), np.ones(count, bool)
         if self.lattice:
@@ -85,6 +97,8 @@ class IdFormat:
         core = _core(self.alphabets)
         capacity = math.prod(len(self.alphabets[at]) for at in core)
         numbers[left] = index[left] % capacity
+        if self.is_thrifty and not self.counts_up:
+            numbers[left] = _permute(numbers[left], capacity, key)
         points = np.empty((count, len(self.alphabets)), np.uint32)
         for at in reversed(range(len(self.alphabets))):
             alphabet = np.array([ord(each) for each in self.alphabets[at]])
@@ -111,6 +125,13 @@ class IdFormat:
             digits = points[:, places].astype(np.int64) - ord("0")
             digits[:, -scheme.reserved :] = rng.integers(10, size=(len(digits), scheme.reserved))
             points[:, places] = scheme.complete(digits) + ord("0")
+
+
+def _overflow(rests: pa.Array, excess: np.ndarray) -> int:
+    """A number from which on none, put before an id, makes a real one. Real ones often just pass a 1."""
+    longer = set(excess[(excess > 1) | ~matches(rests, "^1")].tolist())
+    digits = next(each for each in itertools.count(1) if not longer & set(range(each, max(each + 3, 5))))
+    return max(10 ** (digits - 1), 2)
 
 
 def _is_shared(holders: np.ndarray, marked: np.ndarray) -> bool:
@@ -147,6 +168,15 @@ def _have_usual_shape(rests: pa.Array, lengths: np.ndarray, holders: np.ndarray)
 
 def _find_alphabets(points: np.ndarray, holders: np.ndarray) -> list[str]:
     seen = [_characters(position, holders) for position in points.T]
+    # A last digit of a few values that stands apart from a counter, as in `N61A2`, is no counter itself.
+    has_counter = any(each.isdigit() and len(each) > _FEW_DIGITS for each in seen[:-2])
+    if (
+        has_counter
+        and not any(map(str.isdigit, seen[-2]))
+        and len(seen[-1]) <= _FEW_DIGITS
+        and seen[-1].isdigit()
+    ):
+        return [*_find_alphabets(points[:, :-1], holders), seen[-1]]
     # Digits that happen to be fixed before a counter, such as its leading zeros, are room to count into.
     last_digit = max((at for at, each in enumerate(seen) if each.isdigit() and len(each) > 1), default=-1)
     counter_start = last_digit

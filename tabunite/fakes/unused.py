@@ -16,6 +16,7 @@ _MOST_REMAINDERS = 4096
 _MOST_STRETCHES = 5
 _NARROWEST_STRETCH, _WIDE_STRETCH = 100, 10**7
 _RUN = 16
+_FEWEST_NEARBY = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,17 @@ def find_unused(real: np.ndarray, floor: int, capacity: int) -> tuple[Lattice | 
     return _lattice(real, max(start, floor), min(stop, capacity)), []
 
 
+def find_unused_nearby(real: np.ndarray, people: int) -> Lattice | None:
+    """Room among a few small numbers, such as those of rooms, or just above them if they leave none."""
+    start = 10 ** (len(str(real[len(real) // 2])) - 1)
+    stop = 10 * start
+    if min(people, len(real)) >= 2 * SAFE.least_people:
+        low, high = int(real[SAFE.least_people - 1]), int(real[-SAFE.least_people])
+        start, stop = max(low // 10 * 10, 1), high // 10 * 10 + 10
+    lattices = (_lattice(real, start, start + (stop - start) * 2**times) for times in range(8))
+    return next((each for each in lattices if each and each.size >= _FEWEST_NEARBY), None)
+
+
 def _come_in_runs(real: np.ndarray) -> bool:
     gaps = np.diff(real)
     is_crowded = len(real) > _RUN and (real[_RUN:] - real[:-_RUN]).min() < 1.5 * _RUN
@@ -77,8 +89,14 @@ def _stretches(real: np.ndarray, high: int, span: int, floor: int, capacity: int
     width = min(max(10 ** len(str(span)), _WIDE_STRETCH), 10 ** len(str(capacity - 1)) // 10)
     if capacity < 5 * width:
         width //= 10
-    if width < _NARROWEST_STRETCH:
-        return []
+    while width >= _NARROWEST_STRETCH:
+        if free := _empty_stretches(real, high, width, floor, capacity):
+            return free
+        width //= 10
+    return []
+
+
+def _empty_stretches(real: np.ndarray, high: int, width: int, floor: int, capacity: int) -> list[list[int]]:
     cells = -(-capacity // width)
     taken = set(np.unique(real // width).tolist())
     following = ((high // width + step) % cells for step in range(1, min(cells, 100)))

@@ -1,5 +1,6 @@
 """Made-up values for ids, personal columns and prose."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -44,20 +45,20 @@ class FakeValues:
     real: dict[str, set[str]] = field(default_factory=dict)  # values never to emit, in lower case
     real_names: RealNames = field(default_factory=RealNames)
     rows_made: int = 0
+    ids_made: Counter[str] = field(default_factory=Counter)
 
     def fill(self, columns: list[tuple[FakeColumn, np.ndarray]], values: Values) -> dict[str, pd.Series]:
         """One batch: a made-up value wherever a column's state is `filled`."""
         made, named = {}, self._name_people([column for column, _ in columns], values)
         for at, (column, states) in enumerate(columns):
-            rows = np.arange(self.rows_made, self.rows_made + len(states))
             text = np.array([*column.labels, None], object)[np.nan_to_num(states, nan=-1).astype(int)]
             filled = np.isin(
                 states, np.flatnonzero([each.startswith(column.FILLED) for each in column.labels])
             )
             if filled.any():
                 text[filled] = (
-                    named[column.name] if column.name in named else self._invent(column, at, rows)
-                )[filled]
+                    named[column.name][filled] if column.name in named else self._invent(column, at, filled)
+                )
             made[column.name] = _as_plain(text, column.plain_dtype)
         self.rows_made += len(states) if made else 0
         return made
@@ -71,10 +72,16 @@ class FakeValues:
             named |= name_people(own, values, self.rows_made, self.real, self.real_names, rng)
         return named
 
-    def _invent(self, column: FakeColumn, at: int, rows: np.ndarray) -> np.ndarray:
+    def _invent(self, column: FakeColumn, at: int, filled: np.ndarray) -> np.ndarray:
+        """A value for each of the filled cells."""
         rng = np.random.default_rng([self.seed, at, self.rows_made])
+        rows = np.arange(self.rows_made, self.rows_made + len(filled))
+        if column.id_format and column.id_format.is_thrifty:
+            start, count = self.ids_made[column.name], int(filled.sum())
+            self.ids_made[column.name] += count
+            return column.id_format.make(start, count, self.seed + at, rng)
         if column.id_format:
-            return column.id_format.make(self.rows_made, len(rows), self.seed + at, rng)
+            return column.id_format.make(self.rows_made, len(rows), self.seed + at, rng)[filled]
         # The same draw for every column, so that a row's name and e-mail address agree.
         person = np.random.default_rng([self.seed, self.rows_made]).random((2, len(rows)))
         text = _compose(column, person, rows, rng, "first")
@@ -83,7 +90,7 @@ class FakeValues:
             if not taken.any():
                 break
             text[taken] = _compose(column, rng.random((2, taken.sum())), rows[taken], rng, "spare")
-        return text
+        return text[filled]
 
     def avoid(self, column: FakeColumn, real: pd.Series) -> None:
         if not column.id_format:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabunite.cells.codes import Codes, are_short
 from tabunite.cells.structures import Structures
 from tabunite.columns.base import Column
 from tabunite.columns.datetimes import DatetimeColumn
@@ -34,6 +35,8 @@ from tabunite.rules.wanted import text_format_of
 from tabunite.schema.splitting import split_table
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
+
+_RECURRING = 0.9  # with fewer distinct values than this share of its cells, a code repeats
 
 
 def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[Schema, Evidence]:
@@ -66,7 +69,8 @@ def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[
             continue
         is_public = str(header) in settings.public and examined.inference.kind in LABEL_KINDS
         answers = statistics.exact() if is_public else statistics
-        column = _fit_column(header, examined, split.frame[header], answers)
+        is_of_code = isinstance(structures.owner(str(header)), Codes)
+        column = _fit_column(header, examined, split.frame[header], answers, is_of_code)
         if isinstance(column, NumberColumn):
             text_format = text_format_of(column, layout.text_formats)
             column = set_codes_apart(column, examined.plain, statistics, settings.rules, text_format)
@@ -129,7 +133,9 @@ def _shown_layout(layout: Layout, evidence: Evidence, structures: Structures) ->
     return replace(layout, variables=variables)
 
 
-def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics: Statistics) -> Column:
+def _fit_column(
+    header: Any, examined: Examined, original: pd.Series, statistics: Statistics, is_of_code: bool
+) -> Column:
     plain, kind = examined.plain, examined.inference.kind
     common: dict[str, Any] = {
         "name": str(header),
@@ -140,7 +146,7 @@ def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics
         "has_missing": statistics.count(plain.isna().to_numpy()) > 0,
     }
     if kind in FAKE_KINDS:
-        return _fit_invented(examined, statistics, common)
+        return _fit_invented(examined, statistics, common, is_of_code)
     is_flag = kind == Kind.boolean and plain.dtype.kind in "iuf"
     if (kind in (Kind.number, Kind.datetime) or is_flag) and plain.dtype.kind != "O":
         fitted = (DatetimeColumn if plain.dtype.kind in "Mm" else NumberColumn).fit(
@@ -154,7 +160,9 @@ def _fit_column(header: Any, examined: Examined, original: pd.Series, statistics
     return LabelColumn.fit(plain, statistics, order, **common)
 
 
-def _fit_invented(examined: Examined, statistics: Statistics, common: dict[str, Any]) -> FakeColumn:
+def _fit_invented(
+    examined: Examined, statistics: Statistics, common: dict[str, Any], is_of_code: bool
+) -> FakeColumn:
     states, sort = FakeColumn.states(examined.plain), examined.inference.sort
     column = FakeColumn.fit(states, statistics, None, **common)
     distinct = examined.plain[states == FakeColumn.FILLED].drop_duplicates()
@@ -170,8 +178,10 @@ def _fit_invented(examined: Examined, statistics: Statistics, common: dict[str, 
     has_format = column.kind == Kind.identifier or sort in FORMATTED_SORTS or is_coded or is_number
     filled = (states == FakeColumn.FILLED).to_numpy()
     holders = None if statistics.people is None else statistics.people[distinct.index]
+    recurs = is_of_code and len(real) < _RECURRING * filled.sum() and are_short(real.to_numpy())
+    fit_format = IdFormat.fit_recurring if recurs else IdFormat.fit
     form: dict[str, Any] = {
-        "id_format": IdFormat.fit(real, holders) if has_format else None,
+        "id_format": fit_format(real, holders) if has_format else None,
         "style": find_style(real),
     }
     return replace(

@@ -18,6 +18,7 @@ from tabunite.rules.importance import by_importance
 from tabunite.schema.table import Schema
 
 _RANKED_ROWS = 2_000
+_MADE_UP = {Kind.identifier: "fresh ids", Kind.personal: "stand-ins", Kind.text: "filler text"}
 
 
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
@@ -72,8 +73,23 @@ def disclosures(schema: Schema) -> list[str]:
         and name not in templates
     ]
     released = list(dict.fromkeys(released))
-    lines = [who_counts(schema)] if schema.person else []
-    return [*lines, f"real labels are released from: {', '.join(released)}"] if released else lines
+    lines = [
+        schema.person and who_counts(schema),
+        released and f"real labels are released from: {', '.join(released)}",
+        _made_up(schema),
+    ]
+    return [line for line in lines if line]
+
+
+def _made_up(schema: Schema) -> str:
+    """One line that names each column whose real values are replaced, wholly or in part."""
+    names: dict[str, dict[str, None]] = {what: {} for what in _MADE_UP.values()}
+    for name, column in schema.columns.items():
+        if isinstance(column, FakeColumn) and any(each.startswith(column.FILLED) for each in column.labels):
+            owner = schema.structures.owner(name)
+            names[_MADE_UP[column.kind]][f"parts of {owner.name!r}" if owner else repr(name)] = None
+    listed = [f"{what} in {', '.join(columns)}" for what, columns in names.items() if columns]
+    return f"made up: {'; '.join(listed)}" if listed else ""
 
 
 def warnings(schema: Schema) -> list[str]:
@@ -131,9 +147,7 @@ def _doubt(column: Column) -> str:
 
 def _output(column: Column) -> str:
     if isinstance(column, FakeColumn):
-        return {Kind.identifier: "fresh ids", Kind.personal: "stand-ins", Kind.text: "filler text"}[
-            column.kind
-        ]
+        return _MADE_UP[column.kind]
     if isinstance(column, NumberColumn):
         low, high = (
             str(end).removesuffix(" 00:00:00") for end in column.decode(np.array([column.low, column.high]))

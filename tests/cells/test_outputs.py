@@ -9,7 +9,7 @@ import pytest
 
 from tabunite import Synthesizer, TabUniteError, read_table, write_table
 from tabunite.cli.main import main
-from tabunite.schema.summary import warnings
+from tabunite.schema.summary import disclosures, warnings
 from tests.cells.examples import COLOURS, STRUCTURED, dose, event, interval, moment, table, ticked
 
 
@@ -203,3 +203,48 @@ def test_helper_columns_never_collide_with_the_users(look_alike, rng):
     for where in (None, "visit=2021-03-01..2021-03-05"):
         made = look_alike(clashing, 50, where=where)
         assert made.set_axis(frame.columns, axis=1).equals(look_alike(frame, 50, where=where))
+
+
+def test_one_line_names_every_column_that_is_made_up(rng):
+    frame = table(
+        lambda r: str(r.choice(["Fine.", f"It came {r.integers(1e4)} days late and was wet."])), 200
+    )
+    frame["lot"] = [f"QX{each}Z" for each in rng.choice(9000, 200, replace=False) + 1000]
+    frame["mail"] = [f"user{each}@corp.test" for each in range(200)]
+    frame["size"] = rng.integers(1, 9, 200)
+    assert disclosures(fitted(frame).schema)[-1] == (
+        "made up: fresh ids in 'lot'; stand-ins in 'mail'; filler text in parts of 'cell'"
+    )
+    assert disclosures(fitted(frame[["size"]]).schema) == []
+
+
+def test_codes_of_a_rare_shape_count_to_their_kin():
+    def ticket(rng):
+        rare = "".join(rng.choice(list("KLMNOQRSTW"), 3))
+        head = rng.choice(["", "PC ", "CA ", f"C.A./{rare} ", f"{rare} "], p=[0.6, 0.1, 0.1, 0.1, 0.1])
+        return f"{head}{rng.integers(1e4, 1e5)}"
+
+    made = fitted(table(ticket, 1500), person=False).sample(3000, seed=0)["cell"]
+    assert made.str.isdigit().mean() == pytest.approx(0.6, abs=0.04)
+    assert made.str.startswith("CA").mean() > 1.4 * made.str.startswith("PC").mean()
+
+
+def test_short_codes_that_say_who_a_person_is_are_fresh_but_in_range(rng):
+    rooms = [f"{deck}{n}" for deck, top in (("C", 150), ("D", 60)) for n in rng.permutation(top)[:30] + 1]
+    frame = pd.DataFrame({"room": [*rooms, "F2", "F4", "F33", "F38", "F69"], "fare": rng.random(65).round(4)})
+    frame = pd.concat([frame, frame[::2]], ignore_index=True).assign(age=rng.integers(9, 70, 98))
+    model = fitted(frame)
+    made = model.sample(2000, seed=0)["room"]
+    assert model.schema.person.columns == ["room"]
+    assert not made.isin(frame["room"]).any() and made.nunique() > 15
+    highest = made.str[1:].astype(int).groupby(made.str[0]).max()
+    assert (highest <= pd.Series({"C": 150, "D": 60, "F": 99})).all()
+
+
+def test_empty_cells_use_no_ids_up(rng):
+    ids = pd.Series(rng.choice(9000, 1000, replace=False) + 1000).map("T-{}".format)
+    model = fitted(
+        pd.DataFrame({"tag id": ids.where(rng.random(1000) < 0.05), "age": rng.integers(9, 70, 1000)})
+    )
+    made = model.sample(20_000, seed=0)["tag id"].dropna()
+    assert made.is_unique and made.str.fullmatch(r"T-\d{4}").all()

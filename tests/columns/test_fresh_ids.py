@@ -167,3 +167,14 @@ def test_a_format_of_the_first_release_gives_the_ids_that_it_gave():
     form = revive(IdFormat, state | {"tiers": [[[211, 230], [301, 320]], [[901, 999]]]})
     assert list(form.make(36, 4, 7, np.random.default_rng(0))) == ["B-306", "A-319", "A-966", "A-942"]
     assert list(form.make(135, 3, 7, np.random.default_rng(0))) == ["B-980", "A-10000", "A-10001"]
+
+
+def test_a_full_format_goes_on_just_past_its_end_and_keeps_its_last_digit():
+    made = fresh(saved([f"N{nest}A{bird}" for nest in range(1, 101) for bird in (1, 2)]), 400)
+    assert made == [f"N{nest}A{bird}" for nest in range(200, 400) for bird in (1, 2)]
+
+
+def test_crowded_short_ids_keep_their_length_and_do_not_count_up():
+    real = np.r_[2620:2700, drawn(1000, 10_000, 40)]
+    made = np.array(fresh(saved(map(str, np.random.default_rng(0).permutation(np.unique(real)))), 2000), int)
+    assert (made[:200] < 10_000).all() and (np.diff(made) == 1).mean() < 0.05
