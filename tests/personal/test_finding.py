@@ -133,7 +133,7 @@ def test_routes_are_not_people(spelling):
 def test_a_bare_name_is_a_places_only_in_a_table_of_places():
     def kind(names, *headers):
         frame = pd.DataFrame({"Name": np.tile(names, 10)}).assign(**dict.fromkeys(headers, 1.5))
-        return infer_kinds(frame)["Name"].kind
+        return examine(frame)["Name"].inference.kind
 
     counties = "Autauga Baldwin Barbour Bibb Blount Bullock Coosa Etowah Escambia Tallapoosa".split()
     assert kind(counties, "Population 2020", "Median age") == kind(counties, "FIPS") == "category"
