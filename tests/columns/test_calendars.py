@@ -8,7 +8,8 @@ from tabunite.privacy.statistics import Statistics
 
 
 def dates(rows, years, is_open):
-    days = pd.date_range("2010-03-01", periods=365 * years)
+    # From a year whose Christmas is a working day: an empty weekend is too usual to show a holiday.
+    days = pd.date_range("2012-03-01", periods=365 * years)
     weights = is_open(days) * np.where(days.weekday < 5, 1, 0.05)
     return pd.DataFrame({"day": np.random.default_rng(0).choice(days, rows, p=weights / weights.sum())})
 
@@ -19,11 +20,11 @@ def is_no_christmas(days):
 
 @pytest.mark.parametrize(("rows", "years"), [(8000, 2), (8000, 20)])
 def test_nothing_happens_on_a_holiday(rows, years, tmp_path):
-    real = dates(rows, years, lambda days: is_no_christmas(days) & (days != "2011-07-04"))
+    real = dates(rows, years, lambda days: is_no_christmas(days) & (days != "2013-07-04"))
     Synthesizer("independent").fit(real).save(tmp_path / "model")
     sample = pd.DatetimeIndex(Synthesizer.load(tmp_path / "model").sample(50_000, seed=0)["day"])
     assert is_no_christmas(sample).all() and ((sample.month == 12) & (sample.day == 24)).any()
-    assert years > 2 or not (sample == "2011-07-04").any()
+    assert years > 2 or not (sample == "2013-07-04").any()
 
 
 def test_nothing_happens_out_of_season():

@@ -63,10 +63,13 @@ def test_a_bad_generator_has_not_learned_the_dependency(fault, parcels):
 
 
 def test_shuffled_columns_miss_the_dependency(parcels):
-    sample = Synthesizer("independent").fit(parcels).sample(seed=0)
-    assert np.ptp(sample.groupby("size")["weight"].mean()) < 3
-    with pytest.raises(AssertionError, match=r"^gap"):
-        assert_learned(sample)
+    shuffled, with_rules = (
+        Synthesizer("independent", policy=policy).fit(parcels).sample(seed=0) for policy in ("paper", "safe")
+    )
+    assert np.ptp(shuffled.groupby("size")["weight"].mean()) < 3
+    for sample in (shuffled, with_rules):
+        with pytest.raises(AssertionError, match=r"^gap"):
+            assert_learned(sample)
 
 
 @pytest.mark.parametrize("model", LEARNERS)
