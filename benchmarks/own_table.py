@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 from typing import Any
 from unittest.mock import patch
 
@@ -73,7 +74,7 @@ def real_tables(arguments: argparse.Namespace) -> dict[str, pd.DataFrame]:
 
 
 def overhead(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]]:
-    """Time inside the generator's `train` and `sample` against the whole command, imports aside."""
+    """CPU seconds inside the generator's `train` and `sample` against the whole command, imports aside."""
     write_table(orders(arguments.rows or 100_000), folder / "in.csv")
     generator, inside = get_model("tabunite").generator_class(), {"train": 0.0, "sample": 0.0}
 
@@ -81,8 +82,9 @@ def overhead(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]
         original = getattr(generator, name)
 
         def run(*positional: Any, **options: Any) -> Any:
-            before = dict(inside)
-            seconds, result = timed(original, *positional, **options)
+            before, started = dict(inside), process_time()
+            result = original(*positional, **options)
+            seconds = process_time() - started
             inside.update(before | {name: before[name] + seconds})  # training may sample too: count that once
             return result
 
@@ -99,11 +101,13 @@ def overhead(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]
             "--effort",
             arguments.effort,
         ]
-        total, status = timed(tabunite, list(map(str, command)))
+        started = process_time()
+        status = tabunite(list(map(str, command)))
+        total = process_time() - started
     if status:
         sys.exit(status)
     rest = total - sum(inside.values())
-    return [{"seconds": total, **inside, "rest": rest, "share of the rest": rest / total}]
+    return [{"CPU seconds": total, **inside, "rest": rest, "share of the rest": rest / total}]
 
 
 def distance(real: pd.DataFrame, fake: pd.DataFrame) -> float:
