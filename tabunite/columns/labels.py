@@ -127,7 +127,8 @@ def _label(value: Any) -> str:
 
 
 def labels_of(plain: pd.Series) -> list[str]:
-    return [_label(each) for each in plain.tolist()]
+    is_text = plain.dtype == object and pd.api.types.infer_dtype(plain, skipna=False) == "string"
+    return plain.tolist() if is_text else [_label(each) for each in plain.tolist()]
 
 
 def masks_of(plain: pd.Series) -> dict[Any, str]:

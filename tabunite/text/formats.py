@@ -122,12 +122,13 @@ def _find_strays(words: pa.Array, counts: np.ndarray, filled: np.ndarray, is_kno
 def parse_labels(cells: pa.Array) -> tuple[pd.Series, TextFormat]:
     coded = pc.dictionary_encode(pc.fill_null(cells, ""))
     words = pd.Series(coded.dictionary.to_pandas())
-    trimmed = words.str.strip()
-    keys = trimmed.str.normalize("NFC")
+    bare = pc.utf8_trim_whitespace(coded.dictionary)
+    trimmed = words if bare.equals(coded.dictionary) else pd.Series(bare.to_pandas())
+    keys = trimmed if pc.all(pc.string_is_ascii(bare)).as_py() else trimmed.str.normalize("NFC")
     # Spaces around a label are part of its spelling, unless they are a layout or split one label in two.
-    is_layout = (words != trimmed)[trimmed != ""].all()
+    is_layout = keys is words or (words != trimmed)[trimmed != ""].all()
     labels = keys if is_layout or keys[keys != ""].duplicated().any() else words
-    marker = next((each for each in ("", *_NEVER_A_LABEL) if (trimmed == each).any()), "")
+    marker = next((each for each in ("", *_NEVER_A_LABEL) if pc.any(pc.equal(bare, each)).as_py()), "")
     labels = labels.where(trimmed != marker, None)
     return pd.Series(labels.to_numpy(object)[coded.indices.to_numpy()], dtype=object), TextFormat(marker)
 
