@@ -2,7 +2,7 @@
 
 A block whose first line names a file is saved as that file. What would download a table, run for long or
 never end is taken up to its start: its flags are parsed and its suite is loaded.
-`test_queries` runs the SQL.
+`test_queries` runs the SQL, and a `text` block shows output.
 """
 
 import os
@@ -101,7 +101,7 @@ def test_the_examples_run(page, folder):
             assert load_suite(str(path), SUITES).models
         elif language == "python":
             exec(text, names)
-        elif language != "sql":
+        elif language not in ("sql", "text"):
             for line in text.replace("\\\n", " ").splitlines():
                 run_line(line)
 
