@@ -11,6 +11,7 @@ class Reference:
     table: str
     to: tuple[str, ...]  # the columns of `table` that it matches
     reason: str = "declared"
+    may_own: bool = True  # False for the optional reference at which a cycle of tables is opened
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class KeyGraph:
 
     def owner(self, name: str) -> Reference | None:
         """The first reference to another table that is no lookup. A table without one is a top table."""
-        others = (each for each in self.tables[name].references if each.table != name)
+        others = (each for each in self.tables[name].references if each.table != name and each.may_own)
         return next((each for each in others if not self.tables[each.table].lookup), None)
 
     def children(self, name: str) -> list[str]:

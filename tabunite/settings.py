@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -46,7 +46,10 @@ ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) els
 FilePath = Annotated[str, AfterValidator(beside_the_file)]
 _Texts = Annotated[list[str], ONE_OR_MORE]
 _Column = Annotated[str, BeforeValidator(str)]  # a frame's header need not be text
+_ColumnOrNone = Annotated[Literal[False] | _Column, Field(union_mode="left_to_right")]
 _Number = Annotated[float, Field(strict=False)]
+_ADDING = ("kinds", "rules", "drop", "public")  # what flags say of these adds to the file's
+_OF_EVERY_TABLE = ("public_names", "header", "encoding", "day_first")
 
 
 class Keys(BaseModel):
@@ -85,15 +88,29 @@ class Keys(BaseModel):
 
     def given(self, of: "type[Keys] | None" = None) -> dict[str, Any]:
         """The keys that were set, or those of them that `of` has too."""
-        return self.model_dump(include=self.model_fields_set & (of or type(self)).model_fields.keys())
+        return self.model_dump(include=set((of or type(self)).model_fields), exclude_unset=True)
+
+
+class ReferenceSettings(Keys):
+    """A foreign key."""
+
+    columns: Annotated[_Texts, Field(min_length=1)]
+    table: str
+    to: _Texts | None = None  # the columns of `table` that it matches; None: its key
 
 
 class TableSettings(Keys):
-    """What a table's columns are, and how its file is read."""
+    """What a table's columns and keys are, and how its file is read."""
 
     columns: _Texts | None = None  # all that the table should have; None: whichever it has
     # The column that says whose row it is. False: each row is another person. None: found, if people recur.
-    person: Annotated[Literal[False] | _Column, Field(union_mode="left_to_right")] | None = None
+    person: _ColumnOrNone | None = None
+    # Of these five, None leaves it to the database or to inference, and [] or False says that there is none.
+    key: _Texts | None = None
+    unique: list[_Texts] | None = None
+    references: Annotated[list[ReferenceSettings], ONE_OR_MORE] | None = None
+    order: _ColumnOrNone | None = None  # the column that puts one person's or one owner's rows in order
+    lookup: bool | None = None  # the table describes no person, so it is copied as it is
     kinds: dict[str, Annotated[str, among("kind", list(Kind))]] = {}
     rules: _Texts = []
     drop: _Texts = []
@@ -131,7 +148,7 @@ class TableSettings(Keys):
                 f"the table's columns are not those of the settings ({'; '.join(listed)}): "
                 "look at them with `tabunite inspect`, and update `columns`"
             )
-        for key in ("kinds", "drop", "public", "target", "person"):
+        for key in ("kinds", "drop", "public", "target", "person", "order"):
             named = getattr(self, key) or ()
             for name in [named] if isinstance(named, str) else named:
                 may_be_a_part = key != "drop" and name.startswith(tuple(f"{each}." for each in found))
@@ -144,8 +161,12 @@ class TableSettings(Keys):
 
 
 class Settings(TableSettings):
-    """A table's settings and every flag. A command takes the keys that bear on it."""
+    """The settings of one table or of many, and every flag. A command takes the keys that bear on it.
 
+    Among many tables, `person` names a table, and `of_table` gives what is said about each.
+    """
+
+    tables: dict[str, TableSettings] = {}
     model: str | None = None  # None: the default model
     effort: str = "normal"
     policy: Annotated[str, among("policy", POLICIES)] = "safe"
@@ -154,6 +175,8 @@ class Settings(TableSettings):
     max_seconds: _Number | None = None
     device: str | None = None
     rows: int | None = Field(default=None, ge=1)
+    scale: _Number | None = Field(default=None, gt=0, allow_inf_nan=False)  # times as many rows as are real
+    replace: bool = False  # tables that are in the output's database or folder already may be replaced
     where: _Texts = []
     balance: str | None = None
     holdout: FilePath | None = None
@@ -163,14 +186,68 @@ class Settings(TableSettings):
     @model_validator(mode="before")
     @classmethod
     def _one_table(cls, keys: Any) -> Any:
-        """A table's keys may stand at the top or under `[tables.NAME]`."""
-        if not isinstance(keys, dict) or not isinstance(tables := keys.get("tables"), dict):
+        """What is said of the only table holds at the top too, where the work on one table looks for it."""
+        tables = keys.get("tables") if isinstance(keys, dict) else None
+        if not isinstance(tables, dict) or len(tables) != 1:
             return keys
-        if len(tables) != 1 or not isinstance(table := next(iter(tables.values())), dict):
-            raise TabUniteError("`tables` must hold one table: TabUnite learns one at a time")
-        return {key: value for key, value in keys.items() if key != "tables"} | TableSettings.parse(
-            table
-        ).given()
+        [table] = tables.values()
+        own = TableSettings.parse(table).given() if isinstance(table, dict) else {}
+        both = {key: _joined(own[key], keys[key]) for key in _ADDING if key in own and key in keys}
+        return own | keys | both
+
+    def check_columns(self, names: Iterable[Any]) -> None:
+        if len(self.tables) > 1:
+            raise TabUniteError(
+                f"the settings describe {len(self.tables)} tables, but the input is one table: "
+                "give a folder, a workbook, a database or a dict of frames"
+            )
+        super().check_columns(names)
+
+    def of_table(self, name: str) -> TableSettings:
+        """One of many tables: its own keys, how all files are read, and what flags say of `TABLE.COLUMN`."""
+        keys = {key: value for key, value in self.given().items() if key in _OF_EVERY_TABLE}
+        keys |= self.tables.get(name, TableSettings()).given()
+        for key, entry in self._flagged():
+            if entry.startswith(prefix := _prefix(name, key)):
+                own = entry.removeprefix(prefix).strip()
+                if key in _ADDING:
+                    added = {own: self.kinds[entry]} if key == "kinds" else [own]
+                    keys[key] = _joined(keys.get(key, type(added)()), added)
+                else:
+                    keys[key] = own
+        return TableSettings.parse(keys)
+
+    def person_table(self) -> str | Literal[False] | None:
+        """Among many tables, the one whose rows are the people."""
+        return None if self._is_of_the_only_table("person") else self.person
+
+    def check_tables(self, names: Collection[str]) -> None:
+        """Refuse many tables that these settings do not describe."""
+        person = self.person_table()
+        for name in (*self.tables, *([person] if person else [])):
+            check_name("table", name, names)
+        for key in ("columns", "key", "unique", "references", "lookup", "sheet"):
+            if getattr(self, key) is not None and not self._is_of_the_only_table(key):
+                raise TabUniteError(f"`{key}` is said of one table, and there are many: use [tables.NAME]")
+        for key, entry in self._flagged():
+            if not entry.startswith(tuple(_prefix(name, key) for name in names)):
+                example = _prefix(next(iter(names)), key) + entry
+                raise TabUniteError(f"{key}: say which table {entry!r} is of, as in {example!r}")
+
+    def _is_of_the_only_table(self, key: str) -> bool:
+        return len(self.tables) == 1 and all(
+            getattr(table, key) == getattr(self, key) for table in self.tables.values()
+        )
+
+    def _flagged(self) -> Iterator[tuple[str, str]]:
+        """Each column and rule that is named at the top, and was not brought there by `_one_table`."""
+        only = next(iter(self.tables.values())) if len(self.tables) == 1 else TableSettings()
+        for key in (*_ADDING, "order", "target"):
+            said, own = (
+                [each] if isinstance(each, str) else each or ()
+                for each in (getattr(self, key), getattr(only, key))
+            )
+            yield from ((key, entry) for entry in said if entry not in own)
 
     @classmethod
     def load(cls, config: "Config" = None, **overrides: Any) -> "Settings":
@@ -186,6 +263,19 @@ class Settings(TableSettings):
             elif value is not None:
                 keys[key] = value
         return cls.parse(keys)
+
+
+def _prefix(table: str, key: str) -> str:
+    return f"{table}:" if key == "rules" else f"{table}."
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if isinstance(first, dict):
+        return first | second if isinstance(second, dict) else second
+    return [
+        *first,
+        *(each for each in (second if isinstance(second, list) else [second]) if each not in first),
+    ]
 
 
 Config = str | PathLike[str] | Mapping[str, Any] | TableSettings | None

@@ -94,7 +94,7 @@ def test_a_rare_label_comes_out_only_if_it_is_public(stays):
         ('target = "cost"', "unknown target column 'cost'"),
         ('kinds = { fee = "money" }', "kinds fee: unknown kind 'money'"),
         ('rows = "many"', "rows: input should be a valid integer"),
-        ("[tables.a]\n[tables.b]", "one table"),
+        ("[tables.a]\n[tables.b]", "the input is one table"),
         ("rows = ", "not a TOML file"),
     ],
 )
