@@ -15,7 +15,7 @@ DOUBT = "may be an id"  # begins the reason of a column that is withheld to be s
 ID_HEADER = (
     r"(?:^| )(?:id|pid|uid|uuid|guid|mrn|ref|serial|(?:user|cust|customer|order|case|row|patient)id)$|^id "
 )
-_SERIAL_HEADER = r"(?:^| )(?:no|nr|nbr|num|number|index|key|reference|code|ticket|invoice|account)$"
+SERIAL_HEADER = r"(?:^| )(?:no|nr|nbr|num|number|index|key|reference|code|ticket|invoice|account)$"
 _UNIX_TIME = r"(?:9|1[0-8])\d{8}(?:\d{3})*"
 _DAY_IN_DIGITS = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d\d*)?)?"
 # How many values it takes, by their number of digits, to look like more than a list of codes.
@@ -33,7 +33,7 @@ def identifier_reason(header: str, counts: pd.Series, examples: pd.Series, is_wh
     if re.search(ID_HEADER, header) and (common_share(counts) < 0.5 or distinct > rows / 2):
         return "named like an id, and its values seldom repeat"
     is_numbered = re.search(ID_HEADER, header) or (
-        re.search(_SERIAL_HEADER, header) and examples.str.len().min() >= 5
+        re.search(SERIAL_HEADER, header) and examples.str.len().min() >= 5
     )
     if distinct > 10 and ((is_numbered and names_a_person(header)) or re.search(subjects.SUBJECT_ID, header)):
         return "named like a person's id"
@@ -48,7 +48,7 @@ def identifier_reason(header: str, counts: pd.Series, examples: pd.Series, is_wh
         return "codes that seldom repeat" if are_codes and is_rare else None
     if distinct < 0.98 * rows or rows < 10 or counts.index.min() < 0 or _is_measured(header):
         return None
-    if re.search(_SERIAL_HEADER, header):
+    if re.search(SERIAL_HEADER, header):
         return "named like a serial number, and different in every row"
     if (
         distinct == rows
@@ -99,7 +99,7 @@ def _is_listed(header: str) -> bool:
 
 
 def _is_measured(header: str) -> bool:
-    is_quantity = re.search(subjects.QUANTITY, header) and not re.search(_SERIAL_HEADER, header)
+    is_quantity = re.search(subjects.QUANTITY, header) and not re.search(SERIAL_HEADER, header)
     return bool(is_quantity or re.search(subjects.MOMENT, header))
 
 

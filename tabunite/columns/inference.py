@@ -25,8 +25,8 @@ from tabunite.personal import headers
 from tabunite.text.formats import is_missing_word
 
 _TRUTH_WORDS = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"ja", "nein"}, {"oui", "non"})
-_CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
-_TEXT_HEADER = r"\b(?:comment|note|remark|description|review|feedback|message|text|summary|narrative|bio)s?$"
+CODE_HEADER = r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|code|sku)$"
+TEXT_HEADER = r"\b(?:comment|note|remark|description|review|feedback|message|text|summary|narrative|bio)s?$"
 _EXAMINED = 500
 _MOST_COMPARED = 30
 
@@ -188,7 +188,7 @@ def _infer(header: str, plain: pd.Series, original: OriginalDtype, counts: pd.Se
     if original.categorical:
         return Inference(Kind.category, "stored as a category")
     if is_whole and common_share(counts) >= 0.5:
-        if re.search(f"{_CODE_HEADER}|{ID_HEADER}", header):
+        if re.search(f"{CODE_HEADER}|{ID_HEADER}", header):
             return Inference(Kind.category, f"{len(counts):,} repeating codes")
         if np.abs(counts.index.to_numpy(float)).max() > 2**53:
             return Inference(Kind.category, "repeating whole numbers, too long to be measurements")
@@ -199,7 +199,7 @@ def _is_prose(header: str, counts: pd.Series) -> bool:
     examples = _examples(counts)
     words = examples.str.count(r"\s+").mean() + 1
     is_sentence = examples.str.contains(r"\w{3}[.!?]$").mean() > 0.5
-    if re.search(_TEXT_HEADER, header):
+    if re.search(TEXT_HEADER, header):
         return words >= 4 or (words >= 2 and (is_sentence or common_share(counts) < 0.9))
     return (words >= 5 and common_share(counts) < 0.8) or (words >= 6 and is_sentence and len(counts) > 7)
 

@@ -12,7 +12,7 @@ from tabunite.personal.words import LETTER, fold
 
 _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|terrace|close"
 # What a value alone gives away: the pattern, and the share of a column's values that must match it.
-_BY_VALUE = {
+BY_VALUE = {
     "email": (r"(?:.*<)?[^@\s]+@[^@\s]+\.\w{2,}>?(?:[,;].*)?", 0.2),
     "phone": (
         r"\+\d[\d ()./-]{7,}|(?:1[-. ])?(?:\(\d{2,5}\) ?|\d{3}[-. ])\d{3,4}[-. ]\d{4}(?: ?x\d+)?"
@@ -63,7 +63,7 @@ def _is_mixed(values: pd.Series) -> bool:
 
 
 def _recognise(header: str, values: pd.Series, distinct_share: float) -> str | None:
-    for sort, (pattern, share) in _BY_VALUE.items():
+    for sort, (pattern, share) in BY_VALUE.items():
         if values.str.fullmatch(pattern).mean() >= share:
             return sort
     has_digits = values.str.contains(r"\d").mean() > 0.5

@@ -149,7 +149,7 @@ def _find_sex(
         if not isinstance(column, FakeColumn) and len(pd.unique(values[name][:2000])) <= _MOST_SEX_VALUES
     ]
     # A column that says it in words comes first, since it also covers the values that few rows hold.
-    stated = {column.name: meanings for column in others if (meanings := _stated_sexes(column))}
+    stated = {column.name: meanings for column in others if (meanings := stated_sexes(column))}
     for column in sorted(others, key=lambda each: each.name not in stated) if is_telling else ():
         if meanings := _shown_sexes(values[column.name], sexes, statistics):
             return found | {"sex": {"column": column.name, "values": stated.get(column.name, meanings)}}
@@ -164,7 +164,7 @@ def _is_subject(role: str) -> bool:
     return role in ("customer", "client", "patient", "employee", "person", "member", "student", "passenger")
 
 
-def _stated_sexes(column: Column) -> list[list[float]]:
+def stated_sexes(column: Column) -> list[list[float]]:
     """The values that mean a woman and those that mean a man, going by the labels."""
     if not isinstance(column, LabelColumn):
         return []

@@ -25,13 +25,13 @@ _YEAR = r"(?P<Y>\d{4}|\d{2})"
 _TIME = r"(?P<H>\d{1,2}):(?P<M>\d{2})(?::(?P<S>\d{2})(?:[.,](?P<f>\d{1,9}))?)?(?: ?(?P<p>[AaPp][Mm]))?"
 _ZONE = r"(?: ?(?P<z>Z|UTC|GMT|[-+]\d{2}(?::?\d{2})?))?"
 _THEN_TIME = f"(?:(?:T|,? +| at ){_TIME}{_ZONE})?"
-_DAY_FIRST = rf"(?P<d>\d{{1,2}})(?:[-/]|\. ?)(?P<m>\d{{1,2}})(?:[-/]|\. ?){_YEAR}{_THEN_TIME}"
-_MONTH_FIRST = rf"(?P<m>\d{{1,2}})[-/.](?P<d>\d{{1,2}})[-/.]{_YEAR}{_THEN_TIME}"
+DAY_FIRST = rf"(?P<d>\d{{1,2}})(?:[-/]|\. ?)(?P<m>\d{{1,2}})(?:[-/]|\. ?){_YEAR}{_THEN_TIME}"
+MONTH_FIRST = rf"(?P<m>\d{{1,2}})[-/.](?P<d>\d{{1,2}})[-/.]{_YEAR}{_THEN_TIME}"
 _COMPACT = r"(?P<Y>(?:19|20)\d{2})(?P<m>\d{2})(?P<d>\d{2})"
-_PATTERNS = (
+PATTERNS = (
     rf"(?P<Y>\d{{4}})[-/.](?P<m>\d{{1,2}})[-/.](?P<d>\d{{1,2}}){_THEN_TIME}",
-    _DAY_FIRST,
-    _MONTH_FIRST,
+    DAY_FIRST,
+    MONTH_FIRST,
     rf"{_WEEKDAY}{_DAY}\.?[- /]?{_NAME}[- /,]*{_YEAR}{_THEN_TIME}",
     rf"{_WEEKDAY}{_NAME}[- ]{_DAY}(?:, ?|[- ]){_YEAR}{_THEN_TIME}",
     rf"{_WEEKDAY}{_NAME} +{_DAY} {_TIME}{_ZONE} (?P<Y>\d{{4}})",
@@ -70,23 +70,25 @@ class DateFormat:
 
 
 def looks_like_date(cells: pa.Array) -> np.ndarray:
-    anonymous = re.sub(r"\?P<\w>", "?:", "|".join(_PATTERNS))
+    anonymous = re.sub(r"\?P<\w>", "?:", "|".join(PATTERNS))
     return matches(cells, f"^(?:{anonymous})$")
 
 
 def parse_dates(cells: pa.Array, day_first: bool | None = None) -> tuple[pd.Series, DateFormat] | None:
     """The moments that all `cells` spell, or None. `day_first` settles a column such as 01/02/2024."""
     first = cells[0].as_py()
-    readings = {each: _read(cells, each) for each in _PATTERNS if re.fullmatch(each, first, re.ASCII)}
+    readings = {
+        each: read_by_pattern(cells, each) for each in PATTERNS if re.fullmatch(each, first, re.ASCII)
+    }
     found = {pattern: reading for pattern, reading in readings.items() if reading}
-    if _DAY_FIRST not in found or _MONTH_FIRST not in found:
+    if DAY_FIRST not in found or MONTH_FIRST not in found:
         return next(iter(found.values()), None)
     if day_first is None:
         monthly = [each for each in found.values() if (each[0].dt.day == 1).all()]
         if monthly or "." in first[:3] or len(pc.unique(cells)) == 1:
-            return [*monthly, found[_DAY_FIRST]][0]
+            return [*monthly, found[DAY_FIRST]][0]
         raise AmbiguousDatesError("each of its dates could be day first or month first")
-    return found[_DAY_FIRST if day_first else _MONTH_FIRST]
+    return found[DAY_FIRST if day_first else MONTH_FIRST]
 
 
 def date_shapes(cells: pa.Array) -> pa.Array:
@@ -108,12 +110,14 @@ def read_alike(cells: pa.Array, day_first: bool) -> tuple[pd.Series, DateFormat]
     if (is_serial := matches(cells, SERIAL)).mean() > 0.5:
         days = pc.if_else(is_serial, cells, None).cast(pa.float64()).to_pandas()
         return _SERIAL_ORIGIN + pd.to_timedelta(days, "D"), DateFormat("{serial}")
-    patterns = [each for each in _PATTERNS if each != (_MONTH_FIRST if day_first else _DAY_FIRST)]
+    patterns = [each for each in PATTERNS if each != (MONTH_FIRST if day_first else DAY_FIRST)]
     fitting = (each for each in patterns if re.fullmatch(each, cells[0].as_py(), re.ASCII))
-    return next(filter(None, (_read(cells, each, leniently=True) for each in fitting)), None)
+    return next(filter(None, (read_by_pattern(cells, each, leniently=True) for each in fitting)), None)
 
 
-def _read(cells: pa.Array, pattern: str, leniently: bool = False) -> tuple[pd.Series, DateFormat] | None:
+def read_by_pattern(
+    cells: pa.Array, pattern: str, leniently: bool = False
+) -> tuple[pd.Series, DateFormat] | None:
     matched = pc.extract_regex(cells, f"^{pattern}$")
     if matched.null_count:
         return None

@@ -13,7 +13,7 @@ from tabunite.text.matching import matches
 _SPACE = "[ \u00a0\u202f]?"
 _CURRENCY = "[$€£¥₹₩₽₺₪]|R\\$|USD|EUR|GBP|CHF"
 UNIT = f"{_CURRENCY}|%|‰|°[CF]?|kr|zł|Kč|[kmµ]?g|[kcm]?m|m[2²]|m?[lL]|lbs?|ft|mi|km/h|mph|k?Wh?|ms|min|[KMG]B"
-_PARTS = (
+NUMBER_PARTS = (
     f"^(?P<open>[-+\u2212(]?)(?P<prefix>(?:(?:{_CURRENCY}){_SPACE})?)(?P<sign>[-\u2212]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' \x{a0}\x{202f}\x{2019}]*\d)?\.?(?:[eE][-+]?\d{1,3})?|(?i:inf(?:inity)?))"
     f"(?P<suffix>(?:{_SPACE}(?:{UNIT}))?)(?P<close>[-)]?)$"
@@ -35,14 +35,14 @@ class NumberFormat:
 
 
 def looks_like_number(cells: pa.Array) -> np.ndarray:
-    return matches(cells, _PARTS)
+    return matches(cells, NUMBER_PARTS)
 
 
 def parse_numbers(cells: pa.Array, point: str = ".") -> tuple[np.ndarray, NumberFormat] | None:
     """The numbers that all `cells` spell, or None. `point` settles a case such as 1,234."""
     if point == "." and _all(cells, _PLAIN):
         return _read_digits(cells, NumberFormat())
-    parts = pc.extract_regex(cells, _PARTS)
+    parts = pc.extract_regex(cells, NUMBER_PARTS)
     if parts.null_count:
         return None
     opening, prefix, sign, digits, suffix, closing = parts.flatten()
