@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tabunite.columns.dtypes import unwrap
+from tabunite.columns.inference import Examined, examine, judge_by_people
 from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, check_name
 from tabunite.io.names import hiding_personal
@@ -29,18 +30,46 @@ def align(
     train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, settings: TableSettings
 ) -> Tables:
     given = {"real": train, "synthetic": synthetic, "holdout": holdout}
-    frames = {role: _checked(role, frame) for role, frame in given.items() if frame is not None}
+    frames = {role: checked(role, frame) for role, frame in given.items() if frame is not None}
     with hiding_personal(settings, *(frame.columns for frame in frames.values())):
-        return _align(frames, settings)
+        tables = _align(frames, settings, None)
+        if not tables.columns and tables.missing:
+            lacking = tables.missing[0]
+            raise TabUniteError(f"the synthetic table has no column {lacking!r}, nor any other to score")
+        if not tables.columns:
+            raise TabUniteError(
+                "no column can be scored: all are identifiers, text or empty; override a kind"
+            )
+        if tables.holdout is not None and _was_not_held_out(tables.holdout, tables.train, tables.columns):
+            # It would make a copy look honest, and every model look good.
+            tables = replace(tables, holdout=None, no_holdout="the holdout rows are in the real table too")
+        return _with_target(tables, settings)
 
 
-def _align(frames: dict[str, pd.DataFrame], settings: TableSettings) -> Tables:
+def align_part(
+    frames: dict[str, pd.DataFrame], settings: TableSettings, people: dict[str, np.ndarray]
+) -> Tables:
+    """One of many tables, by role. Its keys say whose each row is, and it may have nothing to score."""
+    if frames["real"].empty:
+        rows = {role: Rows({"": np.zeros(len(frame))}) for role, frame in frames.items()}
+        return Tables([], rows["real"], rows["synthetic"], rows.get("holdout"))
+    with hiding_personal(settings, *(frame.columns for frame in frames.values())):
+        return _with_target(_align(frames, settings, people), settings)
+
+
+def _align(
+    frames: dict[str, pd.DataFrame], settings: TableSettings, people: dict[str, np.ndarray] | None
+) -> Tables:
     real = frames["real"]
     settings.check_columns(real.columns)
-    frames = {role: _named_like(real, frame) for role, frame in frames.items()}
+    frames = {role: named_like(real, frame) for role, frame in frames.items()}
     frames, settings = in_parts(frames, settings)
     real, made = frames["real"], frames["synthetic"]
-    kinds, people = _kinds_and_people(frames, settings)
+    if people is None:
+        kinds, people = _kinds_and_people(frames, settings)
+    else:
+        examined = examine(real, settings.declared_kinds)
+        kinds = _kinds(judge_by_people(examined, people["real"]) if people else examined)
     left_out: dict[str, str] = {}
     columns: list[AlignedColumn] = []
     private: list[AlignedColumn] = []
@@ -68,20 +97,15 @@ def _align(frames: dict[str, pd.DataFrame], settings: TableSettings) -> Tables:
             values[role][name] = array
     expected = [name for name in real.columns if name not in settings.drop and real[name].notna().any()]
     missing = [name for name in expected if name not in made]
-    if not columns and missing:
-        raise TabUniteError(f"the synthetic table has no column {missing[0]!r}, nor any other to score")
-    if not columns:
-        raise TabUniteError("no column can be scored: all are identifiers, text or empty; override a kind")
-    rows = {role: Rows(arrays, people.get(role)) for role, arrays in values.items()}
+    rows = {
+        role: Rows(arrays or {"": np.zeros(len(frames[role]))}, people.get(role))
+        for role, arrays in values.items()
+    }
     tables = Tables(columns, rows["real"], rows["synthetic"], rows.get("holdout"), private, left_out)
-    if tables.holdout is not None and _was_not_held_out(tables.holdout, tables.train, columns):
-        # It would make a copy look honest, and every model look good.
-        tables = replace(tables, holdout=None, no_holdout="the holdout rows are in the real table too")
-    target = None if settings.target is None else _target(settings.target, columns, left_out)
-    return replace(tables, target=target, target_scale=settings.target_scale, extra=extra, missing=missing)
+    return replace(tables, extra=extra, missing=missing)
 
 
-def _named_like(real: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+def named_like(real: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     """`Birth Date` is the real table's `birth_date`, if no other header is as like it."""
 
     def unmatched(ours: pd.Index, theirs: pd.Index) -> pd.Series:
@@ -100,7 +124,7 @@ def _kinds_and_people(
     """The real columns' kinds, and whose each real row is if people recur."""
     real, holdout = frames["real"], frames.get("holdout")
     examined, person = examine_with_person(real, settings)
-    kinds = {name: str(each.inference.kind) for name, each in examined.items()}
+    kinds = _kinds(examined)
     if person is None:
         return kinds, {}
     if holdout is None:
@@ -115,6 +139,10 @@ def _kinds_and_people(
     )
     numbers = person.numbers(both.mask(empty))
     return kinds, {"real": numbers[: len(real)], "holdout": numbers[len(real) :]}
+
+
+def _kinds(examined: dict[str, Examined]) -> dict[str, str]:
+    return {name: str(each.inference.kind) for name, each in examined.items()}
 
 
 def _why_unscored(
@@ -139,10 +167,10 @@ def _was_not_held_out(holdout: Rows, train: Rows, columns: list[AlignedColumn]) 
     return shared > repeated + _HOLDOUT_OVERLAP + noise
 
 
-def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
+def checked(role: str, frame: pd.DataFrame, may_be_empty: bool = False) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
         raise TabUniteError(f"the {role} table must be a DataFrame; read a file with read_table first")
-    if frame.empty:
+    if frame.empty and not may_be_empty:
         raise TabUniteError(f"the {role} table has no rows")
     frame = frame.copy(deep=False)
     frame.columns = frame.columns.map(str)
@@ -152,11 +180,12 @@ def _checked(role: str, frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _target(name: str, columns: list[AlignedColumn], left_out: dict[str, str]) -> AlignedColumn:
-    scored = {column.name: column for column in columns}
-    if name in left_out:
-        raise TabUniteError(f"column {name!r} cannot be the target: it is {left_out[name]}")
-    return scored[check_name("target column", name, scored)]
+def _with_target(tables: Tables, settings: TableSettings) -> Tables:
+    name, scored = settings.target, {column.name: column for column in tables.columns}
+    if name in tables.left_out:
+        raise TabUniteError(f"column {name!r} cannot be the target: it is {tables.left_out[name]}")
+    target = None if name is None else scored[check_name("target column", name, scored)]
+    return replace(tables, target=target, target_scale=settings.target_scale)
 
 
 def _align_column(name: str, kind: str, cells: list[pd.Series]) -> tuple[AlignedColumn, list[np.ndarray]]:

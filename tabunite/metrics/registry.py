@@ -33,8 +33,15 @@ class Metric:
     numeric_target: bool | None = None  # whether it is for numbers or for classes, if only for one
 
     @property
+    def related(self) -> bool:
+        """Whether it is a score of many tables, whose scorer takes a `Database`."""
+        return self.scorer.startswith("related.") or self.name == "detector_inversion"
+
+    @property
     def group(self) -> str:
-        return self.scorer.partition(".")[0] or "privacy"
+        if self.gate and self.gate.check != "valid_values":
+            return "privacy"
+        return self.scorer.partition(".")[0]
 
     def badness(self, value: float) -> float:
         """Lower is better. A measured ideal is not known here, and counts as a low one."""
@@ -127,13 +134,59 @@ _ALL = (
     Metric("attribute_advantage", "Attribute inference", "privacy.attacks:score_attribute_inference", SHARE,
            "low", "Extra right guesses of a member's hidden cell, in the worst column",
            Gate("no_leak", 0.05, "advantage in guessing a hidden column", place=1), ranked=False),
+
+    # Histories and related tables. Each is that of the worst table or key.
+    Metric("c2st_aggregates", "C2ST with aggregates", "related.detection:score_aggregates", NUMBER, "high",
+           "1 when parents with their children's counts and means look real",
+           heading="C2ST aggregates", watched=True),
+    Metric("c2st_aggregates_holdout", "The same, against held-out people",
+           "related.detection:score_aggregates_holdout", NUMBER, "high",
+           "Fitting the training people closely cannot raise it", heading="aggregates, holdout"),
+    Metric("c2st_sequence", "Sequence C2ST", "related.detection:score_sequences", NUMBER, "high",
+           "1 when histories start, move and end as real ones do", heading="C2ST sequence", watched=True),
+    Metric("c2st_sequence_holdout", "The same, against held-out histories",
+           "related.detection:score_sequences_holdout", NUMBER, "high",
+           "Fitting the training people closely cannot raise it", heading="sequence, holdout"),
+    Metric("children_distance", "Children per parent", "related.structure:score_children", NUMBER, "low",
+           "KS distance between the numbers of children; lower is better", heading="children KS"),
+    Metric("key_trend_error", "Trend error across keys", "related.structure:score_key_trends", PERCENT, "low",
+           "Gap between pairs of a parent's and a child's column; lower is better", heading="key trend err%"),
+    Metric("broken_rules", "Broken rules across tables", "related.rules:score_rules", SHARE, "low",
+           "Rows that break a total, an order or an equality that all real rows keep", ranked=False),
+    Metric("orphan_share", "Orphans", "related.structure:score_orphans", SHARE, "ideal",
+           "References to no row, against the real tables' own",
+           Gate("valid_values", 0.0, "references to no row"), ranked=False),
+    Metric("duplicate_keys", "Duplicate keys", "related.structure:score_duplicates", COUNT, "low",
+           "Rows that repeat a unique key, or lack their key",
+           Gate("valid_values", 0.0, "duplicate or empty keys"), ranked=False),
+    Metric("copied_families", "Families copied", "related.people:score_copied_families", COUNT, "low",
+           "Most rows of one real person come out together",
+           Gate("no_copying", 0.0, "families copied"), ranked=False),
+    Metric("near_family_share", "Near copies of people", "related.people:score_near_families", SHARE, "low",
+           "Three times closer to one real person's columns and aggregates than to any other's",
+           Gate("no_copying", 0.03, "near copies of whole people"), ranked=False),
+    Metric("detector_inversion", "Detector misled by copies", "", NUMBER, "low",
+           "How far a detector's AUC falls under 0.5, as only twins make it",
+           Gate("no_copying", 0.1, "fall of a detector's AUC under 0.5"), ranked=False),
+    Metric("graph_reuse", "Real graph reused", "related.graph:score_graph_reuse", SHARE, "low",
+           "Real rows that their links alone single out, and that come out so linked",
+           Gate("no_copying", 0.1, "real links reused"), ranked=False),
+    Metric("person_membership_auc", "Membership of whole people", "related.people:score_person_membership",
+           NUMBER, 0.5, "0.5 when nobody can tell whose rows were in the training tables",
+           Gate("no_leak", 0.05, "membership AUC of whole people"), heading="person AUC"),
+    Metric("person_exposure_auc", "Calibrated membership of people", "related.people:score_person_membership",
+           NUMBER, 0.5, "The same attack, allowing for how typical each person is",
+           Gate("no_leak", 0.22, "calibrated membership AUC of whole people", errors=3.3, adds_up=False),
+           ranked=False),
 )
 # fmt: on
 
 REGISTRY = {metric.name: metric for metric in _ALL}  # in the order of scoring
 HEADLINES = ("c2st_holdout", "c2st_xgboost", "c2st_logistic", "auc", "rmse")
 SHOWN = [REGISTRY[name] for name in dict.fromkeys([*HEADLINES, *REGISTRY])]  # in the order of display
-SCORERS = {metric.name: f"{__package__}.{metric.scorer}" for metric in _ALL if metric.scorer}
+_SCORERS = {metric.name: f"{__package__}.{metric.scorer}" for metric in _ALL if metric.scorer}
+SCORERS = {name: scorer for name, scorer in _SCORERS.items() if not REGISTRY[name].related}
+RELATED_SCORERS = {name: scorer for name, scorer in _SCORERS.items() if REGISTRY[name].related}
 METRICS = tuple(name for name in SCORERS if REGISTRY[name].usual)
 PRIVACY_METRICS = tuple(name for name in METRICS if REGISTRY[name].group == "privacy")
 UTILITY_METRICS = tuple(name for name in METRICS if REGISTRY[name].group == "utility")

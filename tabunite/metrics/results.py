@@ -36,6 +36,9 @@ class Scores:
     def add_gated(self, name: str, value: float, ideal: float, noise: float) -> None:
         self.metrics |= {name: float(value), f"{name}_ideal": float(ideal), f"{name}_noise": float(noise)}
 
+    def gated(self, name: str) -> Gated:
+        return Gated(*(self.metrics[name + part] for part in ("", "_ideal", "_noise")))
+
 
 def share_noise(ideal: float, rows: float, reference_rows: float) -> float:
     """The standard error between two shares of rows. Two rows added to each side keep it above zero."""

@@ -33,21 +33,24 @@ def score(
 
 
 def score_tables(tables: Tables, only: Collection[str] | None = None, seed: int = 0) -> Scores:
-    if seed < 0:
-        raise TabUniteError(f"the seed must not be negative, but is {seed}")
-    for name in only or ():
-        check_name("metric", name, SCORERS)
-    scores = Scores()
-    wanted = {SCORERS[name] for name in (METRICS if only is None else only)}
-    for scorer in sorted(wanted, key=list(SCORERS.values()).index):
-        try:
-            # A generator of its own keeps a score the same whichever others are asked for.
-            resolve_name(scorer)(tables, scores, np.random.default_rng(seed))
-        except NotScorableError as reason:
-            names = (name for name in SCORERS if SCORERS[name] == scorer)
-            scores.skipped |= {name: str(reason) for name in names if _applies(name, tables)}
+    scores = run_scorers(SCORERS, tables, METRICS if only is None else only, seed)
+    scores.skipped = {name: reason for name, reason in scores.skipped.items() if _applies(name, tables)}
     if scores.metrics.keys() & THRESHOLDS:
         scores.metrics |= _coverage(tables)
+    return scores
+
+
+def run_scorers(scorers: Mapping[str, str], subject: object, names: Collection[str], seed: int) -> Scores:
+    if seed < 0:
+        raise TabUniteError(f"the seed must not be negative, but is {seed}")
+    scores = Scores()
+    wanted = {scorers[check_name("metric", name, scorers)] for name in names}
+    for scorer in sorted(wanted, key=list(scorers.values()).index):
+        try:
+            # A generator of its own keeps a score the same whichever others are asked for.
+            resolve_name(scorer)(subject, scores, np.random.default_rng(seed))
+        except NotScorableError as reason:
+            scores.skipped |= {name: str(reason) for name in scorers if scorers[name] == scorer}
     return scores
 
 

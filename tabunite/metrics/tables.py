@@ -12,6 +12,7 @@ from tabunite.privacy.people import count_holders, fixed_columns
 from tabunite.rowhash import hash_rows
 
 MISSING = 0  # the code of an empty cell
+NO_HOLDOUT = "needs real holdout rows that the generator never saw"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ class Tables:
     left_out: dict[str, str] = field(default_factory=dict)  # column name: why it is not scored
     target: AlignedColumn | None = None
     target_scale: str = "plain"
-    no_holdout: str = "needs real holdout rows that the generator never saw"
+    no_holdout: str = NO_HOLDOUT
     extra: list[AlignedColumn] = field(default_factory=list)  # filled in the synthetic table alone
     missing: list[str] = field(default_factory=list)  # real columns that the synthetic table lacks
 

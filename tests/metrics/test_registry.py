@@ -4,7 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from tabunite import metrics
-from tabunite.metrics.registry import SCORERS
+from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
 
 PRIVACY_ALONE = """
 import sys
@@ -21,8 +21,9 @@ assert "xgboost" not in sys.modules
 def test_the_registry_names_every_scorer_and_no_other():
     files = Path(metrics.__file__).parent.glob("*/[!_]*.py")
     modules = [resolve_name(f"tabunite.metrics.{file.parent.name}.{file.stem}") for file in files]
+    modules = [module for module in modules if not module.__name__.endswith(".scoring")]
     written = {each for module in modules for name, each in vars(module).items() if name.startswith("score_")}
-    assert written == {resolve_name(scorer) for scorer in SCORERS.values()}
+    assert written == {resolve_name(scorer) for scorer in (SCORERS | RELATED_SCORERS).values()}
 
 
 def test_privacy_is_scored_without_xgboost():

@@ -34,7 +34,7 @@ def score_logistic_detection(tables: Tables, scores: Scores, rng: np.random.Gene
 
 
 def score_xgboost_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
-    _detect("c2st_xgboost", _boosted, tables, scores, rng)
+    _detect("c2st_xgboost", boosted, tables, scores, rng)
 
 
 def score_svc_detection(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
@@ -49,7 +49,7 @@ def score_holdout_detection(tables: Tables, scores: Scores, rng: np.random.Gener
     parts = _sampled("c2st_holdout", [holdout, tables.synthetic], limit, scores, rng)
     rows = np.column_stack([_as_numbers(column, tables.train, parts) for column in tables.columns])
     owners = np.array([column.name for column in tables.columns])
-    detector = partial(_boosted, n_estimators=300, learning_rate=0.1)
+    detector = partial(boosted, n_estimators=300, learning_rate=0.1)
     if parts[0].headcount < FOLDS:
         raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} held-out people")
     # One person's rows stay in one fold, or the detector would recognise the person.
@@ -114,7 +114,7 @@ def _cross_validate(
     scores.details[name] = by_column.sort_values(ascending=False, kind="stable").to_dict()
 
 
-def _boosted(rows: Any, is_real: np.ndarray, tested: Any, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
+def boosted(rows: Any, is_real: np.ndarray, tested: Any, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
     model = xgboost.XGBClassifier(importance_type="total_gain", **settings).fit(rows, is_real)
     return model.predict_proba(tested)[:, 1], np.nan_to_num(model.feature_importances_)
 

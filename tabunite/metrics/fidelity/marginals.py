@@ -1,6 +1,6 @@
 """Shape and trend errors, as SDMetrics' quality report defines them."""
 
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 import pandas as pd
@@ -31,11 +31,11 @@ def score_shapes(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
 
 def shape_error(column: AlignedColumn, train: Rows, synthetic: Rows) -> float:
     if column.numeric:
-        return _kolmogorov_smirnov(finite(train[column]), finite(synthetic[column]))
+        return kolmogorov_smirnov(finite(train[column]), finite(synthetic[column]))
     return _total_variation(*(label_counts(column, rows)[MISSING + 1 :] for rows in (train, synthetic)))
 
 
-def _kolmogorov_smirnov(real: np.ndarray, synthetic: np.ndarray) -> float:
+def kolmogorov_smirnov(real: np.ndarray, synthetic: np.ndarray) -> float:
     if not len(synthetic):
         return 1.0
     samples = np.sort(real), np.sort(synthetic)
@@ -56,43 +56,35 @@ def score_trends(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
     train, synthetic = tables.train.sample(TREND_ROWS, rng), tables.synthetic.sample(TREND_ROWS, rng)
     scores.note_sample("Trend errors, real table", len(train), len(tables.train))
     scores.note_sample("Trend errors, synthetic table", len(synthetic), len(tables.synthetic))
-    numeric = [column for column in tables.columns if column.numeric]
-    real_pearson = pearson(numeric, train)
-    # A synthetic column that collapsed to one value has lost its correlations; it is not excused.
-    pearson_errors = (real_pearson - pearson(numeric, synthetic).fillna(0)).abs() / 2
-    own, shared = (
-        _pair_errors(tables.columns, train, synthetic, pearson_errors, shared_bins)
-        for shared_bins in (False, True)
-    )
-    if not own:
+    own, shared = (pair_errors(tables.columns, train, synthetic, each) for each in (False, True))
+    firsts, seconds = np.nonzero(np.triu(~np.isnan(own), 1))
+    if not len(firsts):
         raise NotScorableError("there is no pair of columns to compare")
-    scores.metrics["trend_error"] = float(np.mean(list(own.values())))
-    scores.metrics["trend_error_shared_bins"] = float(np.mean(list(shared.values())))
+    own, shared = own[firsts, seconds], shared[firsts, seconds]
+    scores.metrics |= {"trend_error": float(own.mean()), "trend_error_shared_bins": float(shared.mean())}
+    names = [column.name for column in tables.columns]
     scores.details["trend_error"] = [
-        {"columns": list(pair), "own_bins": own[pair], "shared_bins": shared[pair]} for pair in own
+        {"columns": [names[first], names[second]], "own_bins": ours, "shared_bins": theirs}
+        for first, second, ours, theirs in zip(firsts, seconds, own.tolist(), shared.tolist(), strict=True)
     ]
 
 
-def _pair_errors(
-    columns: list[AlignedColumn],
-    train: Rows,
-    synthetic: Rows,
-    pearson_errors: pd.DataFrame,
-    shared_bins: bool,
-) -> dict[tuple[str, str], float]:
+def pair_errors(columns: list[AlignedColumn], train: Rows, synthetic: Rows, shared_bins: bool) -> np.ndarray:
+    """Every pair's error in percent. NaN where a real column is constant, and has no correlation to keep."""
+    errors = np.zeros((len(columns), len(columns)))
     binned = [
-        {column.name: cells(column, rows, train if shared_bins else rows, shared_bins) for column in columns}
+        [cells(column, rows, train if shared_bins else rows, shared_bins) for column in columns]
         for rows in (train, synthetic)
     ]
-    errors = {}
-    for first, second in combinations([column.name for column in columns], 2):
-        if first in pearson_errors and second in pearson_errors:
-            error = float(pearson_errors[first][second])
-        else:
-            error = _total_variation(*joint_counts([(side[first], side[second]) for side in binned]))
-        if not np.isnan(error):  # a real column that is constant has no correlation to keep
-            errors[first, second] = 100 * error
-    return errors
+    for i, j in combinations(range(len(columns)), 2):
+        if not (columns[i].numeric and columns[j].numeric):
+            joint = joint_counts([(side[i], side[j]) for side in binned])
+            errors[i, j] = errors[j, i] = _total_variation(*joint)
+    is_numeric = [column.numeric for column in columns]
+    real, made = (pearson(list(compress(columns, is_numeric)), rows) for rows in (train, synthetic))
+    # A synthetic column that collapsed to one value has lost its correlations; it is not excused.
+    errors[np.ix_(is_numeric, is_numeric)] = (real - made.fillna(0)).abs() / 2
+    return 100 * errors
 
 
 def pearson(columns: list[AlignedColumn], rows: Rows) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""Scores of histories and related tables: what no table shows alone."""

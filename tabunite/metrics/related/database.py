@@ -1,0 +1,194 @@
+"""The common form in which the related scores see many tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tabunite.columns.kinds import Kind
+from tabunite.errors import TabUniteError
+from tabunite.keys import KeyGraph, Reference, TableKeys
+from tabunite.metrics.alignment import align_part, checked, named_like
+from tabunite.metrics.results import NotScorableError
+from tabunite.metrics.tables import NO_HOLDOUT, AlignedColumn, Rows, Tables
+from tabunite.schema.keys.families import Families, Frames, Link
+from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows
+from tabunite.settings import Settings, TableSettings
+
+
+@dataclass(frozen=True)
+class Side:
+    """The real, the synthetic or the held-out tables."""
+
+    rows: dict[str, Rows]
+    families: Families
+    keys: dict[tuple[str, tuple[str, ...]], np.ndarray]  # the codes of each key, by its table and columns
+    is_rewired: bool = False
+
+    def size(self, table: str) -> int:
+        return self.families.sizes[table]
+
+    def counts(self, link: Link) -> np.ndarray:
+        """How many children each parent has."""
+        rows = self.families.parents[link]
+        return np.bincount(rows[rows >= 0], minlength=self.size(link[1].table))
+
+    def shuffled(self, rng: np.random.Generator) -> "Side":
+        """With every reference dealt out anew. Each parent keeps its number of children."""
+        parents = {link: rng.permutation(rows) for link, rows in self.families.parents.items()}
+        return replace(self, families=replace(self.families, parents=parents), is_rewired=True)
+
+
+@dataclass(frozen=True)
+class Database:
+    graph: KeyGraph
+    tables: dict[str, Tables]  # each table alone, without the columns that only refer to another
+    train: Side
+    synthetic: Side
+    holdout: Side | None  # only people who have no training row
+    sequences: list[str]  # the tables whose rows stand in an order under their owner
+    no_holdout: str = NO_HOLDOUT
+
+    def columns(self, table: str) -> list[AlignedColumn]:
+        return self.tables[table].columns
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """The references between tables that are made up. One to a lookup is scored as a label."""
+        return [link for link in self.train.families.parents if not self.graph.tables[link[1].table].lookup]
+
+    def whose(self, side: Side) -> dict[str, np.ndarray]:
+        """Whose each row is, by the links that say so in the real tables."""
+        real = self.train.families
+        return {} if real.person is None else side.families.follow(real.person, real.route)
+
+    def require_holdout(self) -> Side:
+        if self.holdout is None:
+            raise NotScorableError(self.no_holdout)
+        return self.holdout
+
+
+def link_name(link: Link) -> str:
+    child, reference = link
+    return f"{child}.{'+'.join(reference.columns)} → {reference.table}"
+
+
+def align_database(
+    train: Frames, synthetic: Frames, holdout: Frames | None, graph: KeyGraph, settings: Settings
+) -> Database:
+    """`graph` holds the keys of `train`. A lookup that another side lacks is taken to be the real one."""
+    given = {"real": train, "synthetic": synthetic, "holdout": holdout}
+    frames = {role: _like(train, each, role, graph) for role, each in given.items() if each is not None}
+    families = {role: Families.of(each, graph) for role, each in frames.items()}
+    no_holdout, person = NO_HOLDOUT, families["real"].person
+    if "holdout" in frames and person:
+        is_new = _are_new(frames["holdout"][person], frames["real"][person], person, graph)
+        if not is_new.any():
+            no_holdout = "everyone in the holdout has rows in the real tables too"
+            del frames["holdout"], families["holdout"]
+        elif not is_new.all():
+            frames["holdout"] = families["holdout"].take(frames["holdout"], is_new)
+            families["holdout"] = Families.of(frames["holdout"], graph)
+    people = _people(families)
+    copied = {name for name in graph.tables if _is_copied_lookup(name, frames, graph)}
+    tables = {}
+    for name, keys in graph.tables.items():
+        own = {role: each[name] for role, each in frames.items()}
+        try:
+            tables[name] = _align_table(own, keys, settings.of_table(name), people.get(name, {}), copied)
+        except TabUniteError as error:
+            raise TabUniteError(f"table {name!r}: {error}") from error
+    sides = {}
+    for role, field in zip(given, ("train", "synthetic", "holdout"), strict=True):
+        if role in frames:
+            rows = {name: getattr(each, field) for name, each in tables.items()}
+            sides[role] = Side(rows, families[role], _key_codes(frames[role], graph))
+    sequences = [name for name, keys in graph.tables.items() if keys.order and graph.owner(name)]
+    real, made = sides["real"], sides["synthetic"]
+    return Database(graph, tables, real, made, sides.get("holdout"), sequences, no_holdout)
+
+
+def _like(real: Frames, frames: Frames, role: str, graph: KeyGraph) -> dict[str, pd.DataFrame]:
+    if not isinstance(frames, Mapping):
+        raise TabUniteError(f"the real data has many tables, so the {role} data must have them too")
+    found = {}
+    for name, keys in graph.tables.items():
+        if name not in frames and not keys.lookup:
+            raise TabUniteError(f"the {role} data has no table {name!r}")
+        frame = checked(f"{role} {name!r}", frames.get(name, real[name]), may_be_empty=True)
+        found[name] = frame = named_like(real[name].rename(columns=str, copy=False), frame)
+        needed = [*keys.key, *(column for each in _column_sets(name, graph) for column in each)]
+        if lacking := [column for column in needed if column not in frame]:
+            raise TabUniteError(f"the {role} table {name!r} has no column {lacking[0]!r}, which is a key")
+    return found
+
+
+def _column_sets(name: str, graph: KeyGraph) -> list[tuple[str, ...]]:
+    """A table's unique keys and references, and those of its columns that others refer to."""
+    keys = graph.tables[name]
+    referred = [each.to for other in graph.tables.values() for each in other.references if each.table == name]
+    return list(
+        filter(None, [keys.key, *keys.unique, *(each.columns for each in keys.references), *referred])
+    )
+
+
+def _key_codes(frames: Frames, graph: KeyGraph) -> dict[tuple[str, tuple[str, ...]], np.ndarray]:
+    return {
+        (name, columns): key_codes(frames[name], columns)
+        for name in graph.tables
+        for columns in dict.fromkeys(_column_sets(name, graph))
+    }
+
+
+def _are_new(rows: pd.DataFrame, real: pd.DataFrame, name: str, graph: KeyGraph) -> np.ndarray:
+    """Which rows have a key that no real row has. Without a key, all are taken to be new."""
+    if not (key := graph.tables[name].key):
+        return np.ones(len(rows), bool)
+    return np.isin(parent_rows(rows, Reference(key, name, key), real), (EMPTY, ORPHAN))
+
+
+def _is_copied_lookup(name: str, frames: Mapping[str, Frames], graph: KeyGraph) -> bool:
+    """Another tool may give a lookup new keys, and then references to it are no labels to compare."""
+    made, real = frames["synthetic"][name], frames["real"][name]
+    return graph.tables[name].lookup and not _are_new(made, real, name, graph).any()
+
+
+def _people(families: dict[str, Families]) -> dict[str, dict[str, np.ndarray]]:
+    """By table and role, whose each real row is. An orphan is a person of its own."""
+    real, people, first = families["real"], {}, 0  # type: ignore[var-annotated]
+    for role in ("real", "holdout"):
+        if role in families and real.person:
+            whose = families[role].follow(real.person, real.route)
+            count = len(whose[real.person])
+            for name, rows in whose.items():
+                strays = count + np.arange(len(rows))
+                people.setdefault(name, {})[role] = first + np.where(rows >= 0, rows, strays)
+            first += count + max(map(len, whose.values()))
+    return people
+
+
+def _align_table(
+    frames: dict[str, pd.DataFrame],
+    keys: TableKeys,
+    settings: TableSettings,
+    people: dict[str, np.ndarray],
+    copied: set[str],
+) -> Tables:
+    real = frames["real"]
+    settings.check_columns(real.columns)
+    labels = {name for each in keys.references if each.table in copied for name in each.columns}
+    pointers = {name for each in keys.references for name in each.columns} - labels - {keys.order}
+    kinds = {name: Kind.category.value for name in labels if real[name].dtype.kind != "M"}
+    if len(keys.key) == 1 and keys.key[0] not in labels and real[keys.key[0]].dtype.kind != "M":
+        kinds[keys.key[0]] = Kind.identifier.value
+    kept = {
+        "kinds": {name: kind for name, kind in (kinds | settings.kinds).items() if name not in pointers},
+        "drop": [name for name in settings.drop if name not in pointers],
+        "public": [name for name in settings.public if name not in pointers],
+    }
+    frames = {role: frame.drop(columns=list(pointers)) for role, frame in frames.items()}
+    settings = settings.model_copy(update=kept | {"person": False, "columns": None, "order": None})
+    tables = align_part(frames, settings, people)
+    return replace(tables, left_out=dict.fromkeys(sorted(pointers), "a reference") | tables.left_out)
