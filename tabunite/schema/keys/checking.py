@@ -1,6 +1,6 @@
 """Keys that cannot hold are refused, each in one line."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -8,7 +8,7 @@ from itertools import pairwise
 import pandas as pd
 
 from tabunite.errors import TabUniteError, check_name
-from tabunite.keys import Reference, TableKeys
+from tabunite.keys import KeyGraph, Reference, TableKeys
 from tabunite.schema.keys.matching import EMPTY, key_codes, parent_rows, repeats
 
 Frames = Mapping[str, pd.DataFrame]
@@ -63,6 +63,38 @@ def check_lookups(tables: Mapping[str, TableKeys], person: str | None) -> None:
                     f"table {name!r} cannot be copied as a lookup: it refers to {reference.table!r}, "
                     "whose rows are made anew"
                 )
+
+
+def check_copyable(name: str, concerns: Iterable[tuple[str, bool]]) -> None:
+    """The user's word that a table is a lookup settles a doubt, but not a column that is plainly personal."""
+    if personal := [repr(column) for column, is_plain in concerns if is_plain]:
+        raise TabUniteError(
+            f"table {name!r} cannot be copied as a lookup, as {', '.join(personal)} may be about a person: "
+            "list such columns under `drop`, or under `public` if they are not, or remove `lookup`"
+        )
+
+
+def without_dropped(graph: KeyGraph, dropped: Mapping[str, Collection[str]]) -> KeyGraph:
+    """A key goes with its column, unless the tables would fall apart without it."""
+    tables = {}
+    for name, keys in graph.tables.items():
+        is_kept, owner = set(dropped[name]).isdisjoint, graph.owner(name)
+        references = tuple(each for each in keys.references if is_kept(each.columns))
+        for each in filter(None, (owner, *references)):
+            for table, columns in ((name, each.columns), (each.table, each.to)):
+                if not set(dropped[table]).isdisjoint(columns):
+                    raise TabUniteError(
+                        f"{named(table, columns)} ties {name!r} to {each.table!r}, so it cannot be dropped. "
+                        "Its real values do not come out"
+                    )
+        tables[name] = replace(
+            keys,
+            key=keys.key if is_kept(keys.key) else (),
+            unique=tuple(filter(is_kept, keys.unique)),
+            references=references,
+            order=None if keys.order in dropped[name] else keys.order,
+        )
+    return replace(graph, tables=tables)
 
 
 def without_cycles(tables: Mapping[str, TableKeys], frames: Frames) -> dict[str, TableKeys]:
