@@ -9,6 +9,7 @@ from tabunite.version import __version__
 if TYPE_CHECKING:
     from tabunite.evaluation import evaluate
     from tabunite.io.reading import read_table
+    from tabunite.io.tables import read_tables, write_tables
     from tabunite.io.writing import write_table
     from tabunite.synthesizer import Synthesizer
 
@@ -19,7 +20,9 @@ __all__ = [
     "__version__",
     "evaluate",
     "read_table",
+    "read_tables",
     "write_table",
+    "write_tables",
 ]
 
 # Loaded on first use, so that `tabunite --help` and a cached run never pay for pandas or torch.
@@ -27,7 +30,9 @@ _HOMES = {
     "Synthesizer": "tabunite.synthesizer",
     "evaluate": "tabunite.evaluation",
     "read_table": "tabunite.io.reading",
+    "read_tables": "tabunite.io.tables",
     "write_table": "tabunite.io.writing",
+    "write_tables": "tabunite.io.tables",
 }
 
 

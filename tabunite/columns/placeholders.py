@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 _WORDS = ("(other)", "(rare)", "(other or rare)")
+SHORTEST = "*"  # for a database's column that is too short for a word
 _NUMBERS = ("-1", "0", "99", "127", "999", "9999", "99999", "999999")
 
 
@@ -21,4 +22,4 @@ def placeholders(labels: Collection[str], kind: str, dtype: str) -> list[str]:
 
 
 def is_a_placeholder(label: str) -> bool:
-    return label in (*_WORDS, *_NUMBERS) or set(label) in ({"0"}, {"9"})
+    return label in (*_WORDS, SHORTEST, *_NUMBERS) or set(label) in ({"0"}, {"9"})

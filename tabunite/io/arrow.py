@@ -12,7 +12,7 @@ from tabunite.errors import TabUniteError
 from tabunite.io.arrow_tables import arrow_tables, stored_table
 from tabunite.io.base import StoredTable
 from tabunite.io.layout import Layout
-from tabunite.io.limits import MAX_CELLS, check_size, check_unpacked
+from tabunite.io.limits import MAX_CELLS, check_limits, check_unpacked
 from tabunite.io.unpacking import check_batches
 
 _LZ4, _ZSTD = 0x184D2204, 0xFD2FB528  # how their frames begin
@@ -23,7 +23,7 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
     check_unpacked(_compressed_size(data), path)
     try:
         cells = (pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream)(data).read_all()
-        check_size(cells.num_rows, cells.num_columns, path)
+        check_limits(cells.num_rows, cells.num_columns, path)
         cells.validate(full=True)
     except (pa.ArrowException, OSError) as error:
         causes = "truncated, Feather version 1 or another kind"

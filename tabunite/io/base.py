@@ -23,6 +23,7 @@ class StoredTable:
     cells: pa.Table
     layout: Layout
     types: Types
+    loose: tuple[str, ...] = ()  # text in columns that are declared as numbers or dates, as SQLite allows
 
 
 # Takes a path and an encoding. Gives a reader for each table by name, the main one first; "" is no name.

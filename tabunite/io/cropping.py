@@ -15,19 +15,29 @@ from tabunite.io.grid import HEAD_ROWS, MOST_STRAY_CELLS, Grid, Rows
 from tabunite.io.headers import Header, find_header, names_in
 from tabunite.io.layout import in_runs, left_out
 from tabunite.io.likeness import DECISIVE
-from tabunite.io.limits import check_cell_length, check_size
+from tabunite.io.limits import NothingInFileError, check_cell_length, check_size
 from tabunite.io.wording import are_date_serials
 
 _MOST_CHECKED = 20
 
 
-def crop(grid: Grid, lines: range | None, known: Collection[str], dropped: Collection[str]) -> StoredTable:
+def crop(
+    grid: Grid,
+    lines: range | None,
+    known: Collection[str],
+    dropped: Collection[str],
+    may_be_empty: bool = False,
+) -> StoredTable:
     """`lines` are those of the header, if they were given, and `known` the names that it should have."""
     check_cell_length(max(pc.max(pc.binary_length(x)).as_py() or 0 for x in grid.columns), grid.path)
     rows = Rows(grid)
     if not len(rows):
-        raise TabUniteError(f"{grid.path} is empty")
+        raise NothingInFileError(f"{grid.path} is empty")
     header = find_header(rows, lines, known)
+    if may_be_empty and header.rows and header.body == len(rows):
+        named = [name.strip() for name in names_in(rows, header.rows) if name.strip()]
+        no_cells = pa.table([pa.array([], pa.string())] * len(named), named)
+        return StoredTable(grid.path, no_cells, grid.layout.harmless(), grid.types)
     data, asides = find_asides(rows, header)
     check_size(int(data.sum()), 1, grid.path)
     written = names_in(rows, header.rows) if header.rows else [""] * len(grid.columns)

@@ -17,7 +17,7 @@ from tabunite.io.base import COMPRESSIONS, table_suffix
 from tabunite.io.decoding import decode
 from tabunite.io.grid import HEAD_ROWS, Grid
 from tabunite.io.layout import Layout
-from tabunite.io.limits import MAX_LINE_BYTES, check_cell_length, check_padding
+from tabunite.io.limits import MAX_LINE_BYTES, NothingInFileError, check_cell_length, check_padding
 from tabunite.text.formats import TextFormat, spell_column
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
@@ -29,7 +29,7 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], Grid]]:
     text = text[declared.end() :] if declared else text  # its line end stays, and so do the line numbers
     head = "".join(text[: 2**21].lstrip("\r\n").splitlines(keepends=True)[: 5 * HEAD_ROWS])
     if not head.lstrip("\ufeff").strip():
-        raise TabUniteError(f"{path} is empty")
+        raise NothingInFileError(f"{path} is empty")
     lines = _plain_lines(head)
     separator = declared[1] if declared else _find_separator(lines)
     width = Counter(line.count(separator) for line in lines).most_common(1)[0][0] + 1

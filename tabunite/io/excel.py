@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,11 +15,10 @@ import pandas as pd
 import pyarrow as pa
 
 from tabunite.columns.dtypes import holds_containers
-from tabunite.errors import TabUniteError
 from tabunite.io.base import table_suffix
 from tabunite.io.grid import FAR, MOST_STRAY_CELLS, Grid
 from tabunite.io.layout import Layout, left_out
-from tabunite.io.limits import check_padding, check_sheet_rows, check_unpacked
+from tabunite.io.limits import NothingInFileError, check_padding, check_sheet_rows, check_unpacked
 from tabunite.io.workbooks import EXACT_DIGITS, Sheet, load_xls, load_xlsx
 from tabunite.text.formats import TextFormat, spell_column
 
@@ -27,18 +26,22 @@ _LAST_SECOND = datetime(9999, 12, 31, 23, 59, 59)  # any later moment is rounded
 _CLOCK = re.compile(r"(\d{1,8}):(\d\d):(\d\d(?:\.\d+)?)")
 
 
+def load(path: Path, most_rows: int | None = None) -> list[Sheet]:
+    """The sheets. The rows past `most_rows` may be missing."""
+    return load_xls(path) if table_suffix(path) == ".xls" else load_xlsx(path, most_rows)
+
+
 def source(path: Path, encoding: str | None) -> dict[str, Callable[[], Grid]]:
     """The sheets that hold anything: the visible ones first, and among them the fullest."""
-    sheets = load_xls(path) if table_suffix(path) == ".xls" else load_xlsx(path)
     sheets = sorted(
-        (each for each in sheets if each.size), key=lambda each: (not each.is_visible, -each.size)
+        (each for each in load(path) if each.size), key=lambda each: (not each.is_visible, -each.size)
     )
     if not sheets:
-        raise TabUniteError(f"{path} is empty")
-    return {sheet.name: partial(_grid_of, path, sheet) for sheet in sheets}
+        raise NothingInFileError(f"{path} is empty")
+    return {sheet.name: partial(grid_of, path, sheet) for sheet in sheets}
 
 
-def _grid_of(path: Path, sheet: Sheet) -> Grid:
+def grid_of(path: Path, sheet: Sheet) -> Grid:
     """Without the rows and columns that hold nothing, so that a far cell costs what a near one does."""
     used, far = sorted(sheet.cells), []
     while len(used) > 1 and used[-1] - used[-2] > FAR and len(sheet.cells[used[-1]]) <= MOST_STRAY_CELLS:
@@ -79,18 +82,27 @@ class _TimelessZip(ZipFile):
 
 
 def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Path) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-    from openpyxl.styles.numbers import is_timedelta_format
-    from openpyxl.writer.excel import ExcelWriter
-
     batches: list[pd.DataFrame] = []
     for frame in frames:
         batches.append(frame)
         check_sheet_rows(sum(map(len, batches)))
+    write_sheets({layout.sheet: (batches, layout)}, path)
+
+
+def write_sheets(tables: Mapping[str, tuple[list[pd.DataFrame], Layout]], path: Path) -> None:
+    import openpyxl
+    from openpyxl.writer.excel import ExcelWriter
+
     book = openpyxl.Workbook(write_only=True)
     book.properties.created = book.properties.modified = datetime(2000, 1, 1)
-    sheet = book.create_sheet(layout.sheet)
+    for name, (batches, layout) in tables.items():
+        _fill(book.create_sheet(name), batches, layout)
+    ExcelWriter(book, _TimelessZip(path, "w", ZIP_DEFLATED)).save()
+
+
+def _fill(sheet: Any, batches: list[pd.DataFrame], layout: Layout) -> None:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.styles.numbers import is_timedelta_format
 
     def cell(value: Any, number_format: str | None = None) -> Any:
         if (
@@ -122,7 +134,6 @@ def sink(frames: Iterable[pd.DataFrame], layout: Layout, path: Path, target: Pat
         ]
         for row in zip(*columns, strict=True):
             sheet.append(list(map(cell, row, formats)))
-    ExcelWriter(book, _TimelessZip(path, "w", ZIP_DEFLATED)).save()
 
 
 def _cell_values(column: pd.Series, text_format: TextFormat) -> list[Any]:

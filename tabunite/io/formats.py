@@ -33,21 +33,21 @@ FORMATS = (
 )
 
 
-def _format_of(path: Path) -> Format | None:
+def format_of(path: Path) -> Format | None:
     suffix = table_suffix(path)
     found = next((each for each in FORMATS if suffix in each.suffixes), None)
     return found if found and (found.is_text or suffix == path.suffix.lower()) else None
 
 
 def source_of(path: Path) -> Source:
-    if found := _format_of(path):
+    if found := format_of(path):
         return found.source
     known = ", ".join(each.suffixes[0] for each in FORMATS)
     raise TabUniteError(f"cannot read {path}: its name should end in one of {known}")
 
 
 def sink_of(path: Path) -> Sink:
-    if (found := _format_of(path)) and found.sink:
+    if (found := format_of(path)) and found.sink:
         return found.sink
     known = ", ".join(each.suffixes[0] for each in FORMATS if each.sink)
     raise TabUniteError(f"cannot write {path.name}: use one of {known}, or .csv.gz")

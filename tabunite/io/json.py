@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from tabunite.errors import TabUniteError
 from tabunite.io.base import COMPRESSIONS, StoredTable, table_suffix
 from tabunite.io.layout import Layout
-from tabunite.io.limits import check_cell_length, check_size, check_unpacked, most_unpacked
+from tabunite.io.limits import check_cell_length, check_limits, check_unpacked, most_unpacked
 from tabunite.io.variables import Variable
 from tabunite.text.formats import TextFormat, parse_labels, spell_column
 
@@ -30,7 +30,7 @@ _dumps = partial(json.dumps, ensure_ascii=False)
 def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
     records = _records(path, _text(path, encoding))
     names = list(dict.fromkeys(chain.from_iterable(records)))
-    check_size(len(records), len(names), path)
+    check_limits(len(records), len(names), path)
     check_unpacked(8 * len(records) * len(names), path)  # each record may have keys of its own
     columns, variables = {}, {}
     for name in names:

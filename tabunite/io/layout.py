@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.bundle import revive
+from tabunite.io.declared import Declaration
 from tabunite.io.variables import Variable
 from tabunite.text.formats import TextFormat
 
@@ -44,6 +45,10 @@ class Layout:
     cell_formats: dict[str, str] = field(default_factory=dict)  # a spreadsheet's number formats
     variables: dict[str, Variable] = field(default_factory=dict)  # what a typed file says of each column
     notes: tuple[str, ...] = ()  # what the reader left out or assumed; they quote no cell
+    source_notes: tuple[str, ...] = ()  # the same about a whole folder or database, on its first table
+    extension: str = ""  # of its file in a folder, such as `.csv.gz`
+    declared: Declaration | None = None  # by the database that it was read from
+    origin: str = ""  # a digest of where that database or folder is, so that nothing is written over it
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
@@ -67,6 +72,7 @@ class Layout:
         return replace(
             self,
             sheet=self.sheet if _HARMLESS_SHEET.fullmatch(self.sheet) else Layout.sheet,
+            source_notes=(),
             headers=of_columns(self.headers),
             text_formats=of_columns(self.text_formats),
             cell_formats={name: each for name, each in formats.items() if _HARMLESS_FORMAT.fullmatch(each)},

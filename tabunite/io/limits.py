@@ -15,9 +15,27 @@ FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO = 2**26, 200
 MAX_SHEET_ROWS = 1_048_575  # Excel's own limit, less the header
 
 
+class NothingInFileError(TabUniteError):
+    """The file has not even a header."""
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise TabUniteError(f"{path} is a folder, not a table" if path.is_dir() else f"{path}: no such file")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise TabUniteError(f"{path} is past the limit of {MAX_FILE_BYTES // 2**30} GB: use a part of it")
+
+
 def check_size(rows: int, columns: int, source: object = "the table") -> None:
+    check_limits(rows, columns, source)
+    if not rows:
+        raise TabUniteError(f"{source} is empty: it has a header but no rows")
+
+
+def check_limits(rows: int, columns: int, source: object) -> None:
+    """A table may have no rows, if it is one of many."""
     if not columns:
-        raise TabUniteError(f"{source} is empty")
+        raise NothingInFileError(f"{source} is empty")
     sizes = (
         (columns, MAX_COLUMNS, "columns"),
         (rows, MAX_ROWS, "rows"),
@@ -28,8 +46,6 @@ def check_size(rows: int, columns: int, source: object = "the table") -> None:
             raise TabUniteError(
                 f"{source} has {size:,} {unit}, past the limit of {limit:,}: use a part of it"
             )
-    if not rows:
-        raise TabUniteError(f"{source} is empty: it has a header but no rows")
 
 
 def most_unpacked(path: Path, freely: int = FREELY_UNPACKED_BYTES) -> int:

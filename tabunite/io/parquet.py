@@ -13,14 +13,14 @@ from tabunite.errors import TabUniteError
 from tabunite.io.arrow_tables import arrow_tables, stored_table
 from tabunite.io.base import StoredTable
 from tabunite.io.layout import Layout
-from tabunite.io.limits import check_size, check_unpacked
+from tabunite.io.limits import check_limits, check_unpacked
 from tabunite.io.unpacking import check_batches
 
 
 def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTable]]:
     try:
         with pq.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows, len(file.schema_arrow), path)
+            check_limits(file.metadata.num_rows, len(file.schema_arrow), path)
             _check_unpacked(path, file.metadata)
             cells = _with_far_timestamps(path, file.read(), file.schema)
     except (pa.ArrowException, OSError) as error:

@@ -17,12 +17,18 @@ from tabunite.text.dates import AmbiguousDatesError, looks_like_date
 from tabunite.text.formats import TextFormat, parse_column, parse_labels, spell_column
 
 
+class DateOrderError(TabUniteError):
+    """No date of the table shows whether the day or the month comes first."""
+
+
 def parse_table(
     table: StoredTable, like: Layout, day_first: bool | None, kinds: Mapping[str, str], strict: bool = False
 ) -> pd.DataFrame:
     """What one column shows about decimal marks or date order settles the others, unless `like` does."""
     if table.types == "per column":
         return _typed_frame(table, like, day_first, kinds)
+    if not table.cells.num_rows:
+        return replace(table.layout, text_formats=like.text_formats).attach(table.cells.to_pandas())
     names, mark = table.cells.column_names, _decimal_mark(table, like)
 
     def parse(name: str, order: bool | None) -> tuple[pd.Series, TextFormat]:
@@ -66,7 +72,7 @@ def parse_table(
             parsed[name] = parse_labels(table.cells[name].combine_chunks())
         else:
             advice = "say which with --day-first or --month-first"
-            raise TabUniteError(f"{table.path}, column {name!r}: {doubt}; {advice}")
+            raise DateOrderError(f"{table.path}, column {name!r}: {doubt}; {advice}")
     frame = pd.DataFrame({name: parsed[name][0] for name in names})
     return replace(table.layout, text_formats={name: parsed[name][1] for name in names}).attach(frame)
 
@@ -102,8 +108,8 @@ def _typed_frame(
         is_declared = kinds.get(name) == Kind.datetime and (is_whole or (is_text and day_first is not None))
         # Parquet and Arrow have a type for dates. Elsewhere, as in JSON, text is all that a date can be.
         may_be_dates = is_text and name not in kinds and not table.layout.variables[name].arrow_type
-        if is_declared or (may_be_dates and _reads_both_ways(cells.combine_chunks())):
-            text = replace(table, cells=pa.table({name: cells.cast(pa.string())}), types="none")
+        if name in table.loose or is_declared or (may_be_dates and _reads_both_ways(cells.combine_chunks())):
+            text = replace(table, cells=pa.table({name: cells.cast(pa.string()).fill_null("")}), types="none")
             frame[name] = (parsed := parse_table(text, like, day_first, kinds))[name]
             layout = Layout.of(frame)
             replace(layout, text_formats=layout.text_formats | Layout.of(parsed).text_formats).attach(frame)

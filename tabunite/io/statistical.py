@@ -19,7 +19,7 @@ from tabunite.io import clocks
 from tabunite.io.base import StoredTable
 from tabunite.io.clocks import Clock, Sort
 from tabunite.io.layout import Layout
-from tabunite.io.limits import MAX_ROWS, check_cell_length, check_size, check_unpacked, most_unpacked
+from tabunite.io.limits import MAX_ROWS, check_cell_length, check_limits, check_unpacked, most_unpacked
 from tabunite.io.variables import Code, Variable, value_labels
 from tabunite.text.formats import TextFormat, spell_column
 
@@ -70,7 +70,7 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         advice = "it is truncated or another kind, or needs its --encoding"
         raise TabUniteError(f"{path} cannot be read as {program.name}: {advice} ({error})") from error
-    check_size(*frame.shape, path)
+    check_limits(*frame.shape, path)
     columns, variables = {}, {}
     for name in meta.column_names:
         display_format, stored = meta.original_variable_types[name] or "", meta.readstat_variable_types[name]
@@ -92,13 +92,13 @@ def source(path: Path, encoding: str | None) -> dict[str, Callable[[], StoredTab
 
 def _check_unpacked(path: Path, read: Callable[..., tuple[pd.DataFrame, Any]]) -> None:
     meta = read(metadataonly=True)[1]
-    check_size(1, len(meta.column_names), path)
+    check_limits(1, len(meta.column_names), path)
     width = sum(max(8, each) for each in meta.variable_storage_width.values())
     rows = meta.number_rows
     if (not rows or rows < 0) and FILES[path.suffix.lower()][1] == "sav":  # a header need not say
         most = min(most_unpacked(path) // width, MAX_ROWS)
         rows = len(read(usecols=meta.column_names[:1], row_limit=most + 1)[0])
-    check_size(max(rows or 1, 1), len(meta.column_names), path)
+    check_limits(max(rows or 1, 1), len(meta.column_names), path)
     check_unpacked((rows or 0) * width, path)
     shared = [name for name, each in meta.variable_storage_width.items() if not each]
     if shared and FILES[path.suffix.lower()][0] is STATA:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from io import BytesIO, StringIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -102,7 +103,7 @@ def _whole(path: Path, *faults: type[Exception]) -> Iterator[None]:
         raise TabUniteError(f"{path} is not a whole Excel workbook, or is locked with a password") from None
 
 
-def load_xlsx(path: Path) -> list[Sheet]:
+def load_xlsx(path: Path, most_rows: int | None = None) -> list[Sheet]:
     import openpyxl
 
     with (
@@ -111,10 +112,10 @@ def load_xlsx(path: Path) -> list[Sheet]:
     ):
         check_unpacked(sum(part.file_size for part in parts.infolist()), path, _FREELY_UNPACKED_BYTES)
         book = openpyxl.load_workbook(packed, read_only=True, keep_links=False)
-        return [_xlsx_sheet(book, sheet) for sheet in book.worksheets]
+        return [_xlsx_sheet(book, sheet, most_rows) for sheet in book.worksheets]
 
 
-def _xlsx_sheet(book: Any, stored: Any) -> Sheet:
+def _xlsx_sheet(book: Any, stored: Any, most_rows: int | None) -> Sheet:
     # openpyxl's own rows are padded out to the farthest cell, and tell neither merges nor bare formulas.
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
@@ -143,7 +144,7 @@ def _xlsx_sheet(book: Any, stored: Any) -> Sheet:
     )
     with stored._get_source() as xml:
         parser = Parser(xml, stored._shared_strings, data_only=True)
-        for line, row in parser.parse():
+        for line, row in islice(parser.parse(), most_rows):
             for cell in row:
                 if cell["value"] not in (None, ""):
                     sheet.cells[cell["column"] - 1].append((line, cell["value"], formats[cell["style_id"]]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Column, Values
+from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.fakes.values import FakeValues
@@ -52,6 +53,10 @@ def render(schema: Schema, values: Values, fakes: FakeValues) -> pd.DataFrame:
         [(each, values[name]) for name, each in schema.columns.items() if isinstance(each, FakeColumn)],
         values,
     )
+    for name, cells in invented.items():
+        length = schema.layout.declared and schema.layout.declared.length_of(name)
+        if length and schema.columns[name].kind != Kind.identifier and cells.dtype == object:
+            invented[name] = cells.str.slice(stop=length).str.rstrip()  # to fit the database's column
     columns = {
         column.header: restore(column, invented[name] if name in invented else column.decode(values[name]))
         for name, column in schema.columns.items()

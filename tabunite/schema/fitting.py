@@ -15,6 +15,7 @@ from tabunite.columns.inference import Examined
 from tabunite.columns.kinds import FAKE_KINDS, LABEL_KINDS, Kind
 from tabunite.columns.labels import LabelColumn, labels_of
 from tabunite.columns.numbers import NumberColumn
+from tabunite.columns.placeholders import SHORTEST
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.fakes.ids import IdFormat
@@ -71,6 +72,7 @@ def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[
         answers = statistics.exact() if is_public else statistics
         is_of_code = isinstance(structures.owner(str(header)), Codes)
         column = _fit_column(header, examined, split.frame[header], answers, is_of_code)
+        column = _within_declared_length(column, layout)
         if isinstance(column, NumberColumn):
             text_format = text_format_of(column, layout.text_formats)
             column = set_codes_apart(column, examined.plain, statistics, settings.rules, text_format)
@@ -96,6 +98,7 @@ def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
     layout = _shown_layout(layout.harmless([*columns, *structures.by_name]), evidence, structures)
+    layout = _with_shown_declaration(layout, columns, settings)
     rules = _beyond_structures(book.in_order(), evidence, structures)
     schema = Schema(policy, len(frame), columns, rules, layout, person, structures)
     return schema.with_distinct_helpers(), evidence
@@ -131,6 +134,23 @@ def _shown_layout(layout: Layout, evidence: Evidence, structures: Structures) ->
                 shown = set(evidence.statistics.counts(evidence.values[name]).index)
             variables[name] = variable.only(shown)
     return replace(layout, variables=variables)
+
+
+def _with_shown_declaration(layout: Layout, columns: dict[str, Column], settings: TableSettings) -> Layout:
+    """A database's enums, checks and defaults may quote no value but the labels that are shown."""
+    if not layout.declared:
+        return layout
+    labels = {name: each.labels for name, each in columns.items() if type(each) is LabelColumn}
+    return replace(layout, declared=layout.declared.without(settings.drop).showing(labels, settings.public))
+
+
+def _within_declared_length(column: Column, layout: Layout) -> Column:
+    """`(other)` does not fit a column such as CHAR(2)."""
+    if type(column) is LabelColumn and column.has_placeholder and column.plain_dtype == "object":
+        length = layout.declared and layout.declared.length_of(column.name)
+        if length and len(column.labels[-1]) > length and SHORTEST not in column.labels:
+            return replace(column, labels=[*column.labels[:-1], SHORTEST])
+    return column
 
 
 def _fit_column(

@@ -173,7 +173,7 @@ def test_json_values_come_back_as_they_were(tmp_path_factory, values, as_array):
         ("in.json", "[" * 100_000, "too deep"),
         ("in.feather", "ARROW1 and no more", "not a whole Arrow file"),
         *((f"in.{x}", "a,b\n1,2\n", "cannot be read as S") for x in ("dta", "sav", "por", "xpt", "sas7bdat")),
-        ("in.db", "a,b\n1,2\n", r"should end in one of \.csv"),
+        ("in.doc", "a,b\n1,2\n", r"should end in one of \.csv"),
     ],
     ids=range(13),
 )

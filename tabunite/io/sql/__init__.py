@@ -1,0 +1,1 @@
+"""Databases. SQLAlchemy and the drivers are imported only when one is opened."""
