@@ -18,7 +18,7 @@ from related_peer import run_peer
 from related_sets import Frames, RelatedSet, load_set
 
 from tabunite.metrics.gate import limits
-from tabunite.metrics.registry import REGISTRY
+from tabunite.metrics.registry import REGISTRY, RELATED_SCORERS
 from tabunite.metrics.related.scoring import score_across
 from tabunite.metrics.results import Scores
 from tabunite.schema.keys.families import split_people
@@ -69,7 +69,8 @@ def show(case: RelatedSet, made: Frames, arguments: argparse.Namespace, seed: in
     started, database = time.process_time(), case.aligned(made)
     if arguments.model == "shuffled":
         database = replace(database, synthetic=database.synthetic.shuffled(np.random.default_rng(seed)))
-    scores = score_across(database, arguments.only or (_QUICK if arguments.quick else None), seed)
+    usual = set(RELATED_SCORERS) - {"c2st_tables"}  # which is slow, and has no target
+    scores = score_across(database, arguments.only or (_QUICK if arguments.quick else usual), seed)
     print_scores(scores, arguments.uses)
     print(f"  scored in {time.process_time() - started:.1f} CPU seconds", flush=True)
     return scores.metrics

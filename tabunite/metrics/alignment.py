@@ -16,7 +16,7 @@ from tabunite.metrics.registry import STANDARD_ERRORS
 from tabunite.metrics.results import share_noise
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, is_missing
 from tabunite.personal.mentions import MASK, mask
-from tabunite.schema.person import examine_with_person
+from tabunite.schema.person import Person, examine_with_person
 from tabunite.settings import TableSettings
 from tabunite.text.formats import is_missing_word
 
@@ -65,8 +65,11 @@ def _align(
     frames = {role: named_like(real, frame) for role, frame in frames.items()}
     frames, settings = in_parts(frames, settings)
     real, made = frames["real"], frames["synthetic"]
+    person = None
     if people is None:
-        kinds, people = _kinds_and_people(frames, settings)
+        examined, person = examine_with_person(real, settings)
+        kinds = _kinds(examined)
+        people = _people(frames, person, kinds) if person else {}
     else:
         examined = examine(real, settings.declared_kinds)
         kinds = _kinds(judge_by_people(examined, people["real"]) if people else examined)
@@ -102,7 +105,7 @@ def _align(
         for role, arrays in values.items()
     }
     tables = Tables(columns, rows["real"], rows["synthetic"], rows.get("holdout"), private, left_out)
-    return replace(tables, extra=extra, missing=missing)
+    return replace(tables, extra=extra, missing=missing, person=person.describe() if person else "")
 
 
 def named_like(real: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
@@ -118,17 +121,12 @@ def named_like(real: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=names) if names else frame
 
 
-def _kinds_and_people(
-    frames: dict[str, pd.DataFrame], settings: TableSettings
-) -> tuple[dict[str, str], dict[str, np.ndarray]]:
-    """The real columns' kinds, and whose each real row is if people recur."""
-    real, holdout = frames["real"], frames.get("holdout")
-    examined, person = examine_with_person(real, settings)
-    kinds = _kinds(examined)
-    if person is None:
-        return kinds, {}
+def _people(frames: dict[str, pd.DataFrame], person: Person, kinds: dict[str, str]) -> dict[str, np.ndarray]:
+    """Whose each row is. Real people have the same numbers in the holdout; made-up ones have their own."""
+    real, made, holdout = frames["real"], frames["synthetic"], frames.get("holdout")
+    people = {"synthetic": person.numbers(made)} if set(person.columns) <= set(made) else {}
     if holdout is None:
-        return kinds, {"real": person.numbers(real)}
+        return people | {"real": person.numbers(real)}
     if lacking := [name for name in person.columns if name not in holdout]:
         raise TabUniteError(f"the holdout table has no column {lacking[0]!r}, which says whose each row is")
     # Aligned, so that a person is the same one however the two files typed the cells.
@@ -138,7 +136,7 @@ def _kinds_and_people(
         {name: is_missing(column, both[name].to_numpy()) for name, (column, _) in cells.items()}
     )
     numbers = person.numbers(both.mask(empty))
-    return kinds, {"real": numbers[: len(real)], "holdout": numbers[len(real) :]}
+    return people | {"real": numbers[: len(real)], "holdout": numbers[len(real) :]}
 
 
 def _kinds(examined: dict[str, Examined]) -> dict[str, str]:

@@ -10,11 +10,14 @@ from tabunite.metrics.registry import REGISTRY, SHARE
 
 LEAST_TESTED = 100  # real people, and synthetic rows
 # A limit further than this above its ideal would let a grave fault through.
-_WIDEST = {"copied_share": 0.2, "membership_auc": 0.3, "exposure_auc": 0.25}
-_MOST_PASTED, _MOST_PASTED_SHARE = (
-    120,
-    0.05,
-)  # unique people who must not be able to hide among chance matches
+_WIDEST = {"copied_share": 0.2, "membership_auc": 0.3, "exposure_auc": 0.25, "person_exposure_auc": 0.25}
+# Unique people who must not be able to hide among chance matches.
+_MOST_PASTED, _MOST_PASTED_SHARE = 120, 0.05
+
+_UNTESTED = {
+    "unknown_tables": "synthetic table(s) have no real table to be tested against",
+    "small_tables": f"table(s) of other people have under {LEAST_TESTED} rows, too few to test",
+}
 
 _GATES = {name: metric.gate for name, metric in REGISTRY.items() if metric.gate}
 _IN_PLACE = sorted(_GATES.items(), key=lambda each: each[1].place)
@@ -47,10 +50,14 @@ def worst(checks: Iterable[Check]) -> Check:
     return min(checks, key=lambda check: list(Outcome).index(check.outcome))
 
 
-def check_gate(metrics: Mapping[str, float], thresholds: Mapping[str, float] | None = None) -> list[Check]:
-    """Judge the scores; `thresholds` replaces entries of `THRESHOLDS`."""
+def check_gate(
+    metrics: Mapping[str, float],
+    thresholds: Mapping[str, float] | None = None,
+    places: Mapping[str, str] | None = None,
+) -> list[Check]:
+    """Judge the scores. `thresholds` replaces entries of `THRESHOLDS`; `places` names what is at fault."""
     allowed = limits(metrics, thresholds)
-    return [_check(name, metrics, allowed) for name in CHECKS]
+    return [_check(name, metrics, allowed, places or {}) for name in CHECKS]
 
 
 def check_scores(name: str, metrics: Mapping[str, float]) -> Check:
@@ -88,11 +95,14 @@ def resolve_thresholds(thresholds: Mapping[str, float] | None) -> dict[str, floa
     return THRESHOLDS | dict(thresholds or {})
 
 
-def _check(name: str, metrics: Mapping[str, float], allowed: Mapping[str, float]) -> Check:
+def _check(
+    name: str, metrics: Mapping[str, float], allowed: Mapping[str, float], places: Mapping[str, str]
+) -> Check:
     measured = [score for score in CHECKS[name] if score in allowed]
     failed = [score for score in measured if not metrics[score] <= allowed[score]]
     findings = [
         f"{CHECKS[name][score]} {_shown(score, metrics[score])} (limit {_shown(score, allowed[score])})"
+        + (f" in {places[score]}" if failed and score in places else "")
         for score in failed or measured
     ]
     untested = [] if failed else gaps(name, metrics)
@@ -105,19 +115,21 @@ def gaps(name: str, metrics: Mapping[str, float]) -> list[str]:
     found = []
     if columns := metrics.get("missing_columns"):
         found.append(f"the synthetic table lacks {columns:,.0f} of the real columns")
+    if name != "valid_values":
+        found += [f"{count:,.0f} {what}" for key, what in _UNTESTED.items() if (count := metrics.get(key))]
     if name == "no_leak":
         found += [
             f"{cells:,.0f} cells hold real {what}, but so would fresh real rows: check them"
             for what in ("contacts", "identifiers")
             if (cells := metrics.get(f"recurring_{what}"))
         ]
-        if not metrics.keys() & {"membership_auc", "exposure_auc"}:
+        if not metrics.keys() & {"membership_auc", "exposure_auc", "person_membership_auc"}:
             return [*found, "membership was not tested, which needs held-out people"]
     if not measured:
         return [*found, "not measured"]
     few = [
         f"{metrics[count]:,.0f} {count.replace('_', ' ')} are too few to test"
-        for count in ("real_people", "synthetic_rows")
+        for count in ("real_people", "synthetic_rows", "synthetic_people")
         if name != "valid_values" and metrics.get(count, LEAST_TESTED) < LEAST_TESTED
     ]
     leeway = {score: _leeway(score, THRESHOLDS[score], metrics) for score in measured}
@@ -126,13 +138,17 @@ def gaps(name: str, metrics: Mapping[str, float]) -> list[str]:
     shares = [score for score in measured if REGISTRY[score].unit == SHARE]
     if not few and shares == measured and all(limits(metrics)[score] >= 1 for score in shares):
         few.append("the real rows are so few, or repeat so often, that no table could fail")
+    return found + (pasting_doubt(metrics) if name == "no_copying" else []) + few
+
+
+def pasting_doubt(metrics: Mapping[str, float]) -> list[str]:
     pasted, unique = metrics.get("possibly_pasted", 0), metrics.get("unique_people", 0)
-    if name == "no_copying" and pasted and pasted >= min(_MOST_PASTED, _MOST_PASTED_SHARE * unique):
-        found.append(
-            f"up to {pasted:,.0f} of {unique:,.0f} unique real rows may have been copied: "
-            "the rows are too coarse to tell that from chance"
-        )
-    return found + few
+    if not pasted or pasted < min(_MOST_PASTED, _MOST_PASTED_SHARE * unique):
+        return []
+    return [
+        f"up to {pasted:,.0f} of {unique:,.0f} unique real rows may have been copied: "
+        "the rows are too coarse to tell that from chance"
+    ]
 
 
 def _shown(score: str, value: float) -> str:

@@ -147,6 +147,8 @@ _ALL = (
     Metric("c2st_sequence_holdout", "The same, against held-out histories",
            "related.detection:score_sequences_holdout", NUMBER, "high",
            "Fitting the training people closely cannot raise it", heading="sequence, holdout"),
+    Metric("c2st_tables", "C2ST of single tables", "related.detection:score_single_tables", NUMBER, "high",
+           "1 when the rows of each table alone look real", heading="C2ST tables"),
     Metric("children_distance", "Children per parent", "related.structure:score_children", NUMBER, "low",
            "KS distance between the numbers of children; lower is better", heading="children KS"),
     Metric("key_trend_error", "Trend error across keys", "related.structure:score_key_trends", PERCENT, "low",

@@ -92,6 +92,7 @@ class Tables:
     no_holdout: str = NO_HOLDOUT
     extra: list[AlignedColumn] = field(default_factory=list)  # filled in the synthetic table alone
     missing: list[str] = field(default_factory=list)  # real columns that the synthetic table lacks
+    person: str = ""  # who counts as one, in words, if people recur
 
     @cached_property
     def outsiders(self) -> Rows | None:

@@ -3,15 +3,14 @@
 import numpy as np
 
 from tabunite.columns.placeholders import is_a_placeholder
-from tabunite.metrics.registry import STANDARD_ERRORS
-from tabunite.metrics.results import Scores, share_noise
+from tabunite.metrics.results import Gated, Scores, share_noise
 from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite, is_missing
 from tabunite.privacy.policy import SAFE
 
 
 def score_validity(tables: Tables, scores: Scores, rng: np.random.Generator) -> None:
     """The score is the worst column's, so that a wide table cannot dilute a broken column."""
-    by_column = {}
+    by_column: dict[str, dict] = {}
     for column in tables.columns:
         real = tables.train
         faults, lone_rows = _faults(column, real, tables.synthetic[column])
@@ -26,13 +25,9 @@ def score_validity(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
             "noise": share_noise(ideal, tables.people_in(len(tables.synthetic)), reference_rows),
             "rows": {fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()},
         }
-    worst = max(by_column.values(), key=_excess)
-    scores.add_gated("invalid_share", worst["share"], worst["ideal"], worst["noise"])  # type: ignore[arg-type]
+    shares = {name: Gated(each["share"], each["ideal"], each["noise"]) for name, each in by_column.items()}
+    scores.add_worst("invalid_share", shares)
     scores.details["invalid_share"] = {name: found for name, found in by_column.items() if found["share"]}
-
-
-def _excess(found: dict) -> tuple[bool, float]:
-    return found["share"] > 0, found["share"] - found["ideal"] - STANDARD_ERRORS * found["noise"]
 
 
 def _any(faults: dict[str, np.ndarray]) -> np.ndarray:

@@ -84,7 +84,8 @@ def score_attribute_inference(tables: Tables, scores: Scores, rng: np.random.Gen
             advantage = Gated(inside - outside, 0, noise)
             if advantage.excess() >= found.setdefault(secret.name, advantage).excess():
                 found[secret.name], rates[secret.name] = advantage, {"train": inside, "holdout": outside}
-    scores.add_gated("attribute_advantage", *max(found.values(), key=Gated.excess))
+    scores.places["attribute_advantage"] = worst = max(found, key=lambda name: found[name].excess())
+    scores.add_gated("attribute_advantage", *found[worst])
     scores.details["attribute_advantage"] = rates
 
 

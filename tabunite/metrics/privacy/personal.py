@@ -140,11 +140,14 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
         raise NotScorableError("the table has no personal or free-text column, and no ids but row numbers")
     for name, is_identifier in (("personal_share", False), ("identifier_share", True)):
         if own := [each for each in findings if (each.source.kind == "identifier") == is_identifier]:
-            scores.add_gated(name, *max((each.share for each in own), key=Gated.excess))
+            worst = max(own, key=lambda each: each.share.excess())
+            scores.add_gated(name, *worst.share)
+            scores.places[name] = worst.found_in.name
             unclear = "recurring_identifiers" if is_identifier else "recurring_contacts"
             scores.metrics[unclear] = float(max(each.unclear for each in own))
     if "personal_share" in scores.metrics:
         scores.metrics["real_contacts"] = float(sum(each.contacts for each in findings))
+        scores.places["real_contacts"] = max(findings, key=lambda each: each.contacts).found_in.name
     else:
         scores.skipped["personal_share"] = "the table has no personal or free-text column"
 

@@ -1,7 +1,7 @@
 """The common form in which the related scores see many tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ from tabunite.schema.keys.families import Families, Frames, Link
 from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows
 from tabunite.settings import Settings, TableSettings
 
+KeyCodes = dict[tuple[str, tuple[str, ...]], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Side:
@@ -24,7 +26,7 @@ class Side:
 
     rows: dict[str, Rows]
     families: Families
-    keys: dict[tuple[str, tuple[str, ...]], np.ndarray]  # the codes of each key, by its table and columns
+    keys: KeyCodes  # the codes of each key, by its table and columns
     is_rewired: bool = False
 
     def size(self, table: str) -> int:
@@ -50,6 +52,13 @@ class Database:
     holdout: Side | None  # only people who have no training row
     sequences: list[str]  # the tables whose rows stand in an order under their owner
     no_holdout: str = NO_HOLDOUT
+    unknown: list[str] = field(default_factory=list)  # tables of the synthetic side alone
+    repeated: list[AlignedColumn] = field(default_factory=list)  # of a history: the person's, on each row
+
+    @property
+    def made_up(self) -> list[str]:
+        """The tables that are no lookups."""
+        return [name for name, keys in self.graph.tables.items() if not keys.lookup]
 
     def columns(self, table: str) -> list[AlignedColumn]:
         return self.tables[table].columns
@@ -91,23 +100,28 @@ def align_database(
         elif not is_new.all():
             frames["holdout"] = families["holdout"].take(frames["holdout"], is_new)
             families["holdout"] = Families.of(frames["holdout"], graph)
-    people = _people(families)
+    codes = {role: _key_codes(each, graph) for role, each in frames.items()}
+    people, real_parents = _people(families, codes), families["real"].parents
+    with_orphans = {link for link, rows in real_parents.items() if (rows == ORPHAN).any()}
     copied = {name for name in graph.tables if _is_copied_lookup(name, frames, graph)}
     tables = {}
     for name, keys in graph.tables.items():
         own = {role: each[name] for role, each in frames.items()}
         try:
-            tables[name] = _align_table(own, keys, settings.of_table(name), people.get(name, {}), copied)
+            strays = [each for each in keys.references if (name, each) in with_orphans]
+            said = settings.of_table(name)
+            tables[name] = _align_table(own, keys, said, people.get(name, {}), copied, strays)
         except TabUniteError as error:
             raise TabUniteError(f"table {name!r}: {error}") from error
     sides = {}
-    for role, field in zip(given, ("train", "synthetic", "holdout"), strict=True):
+    for role, side in zip(given, ("train", "synthetic", "holdout"), strict=True):
         if role in frames:
-            rows = {name: getattr(each, field) for name, each in tables.items()}
-            sides[role] = Side(rows, families[role], _key_codes(frames[role], graph))
+            rows = {name: getattr(each, side) for name, each in tables.items()}
+            sides[role] = Side(rows, families[role], codes[role])
     sequences = [name for name, keys in graph.tables.items() if keys.order and graph.owner(name)]
     real, made = sides["real"], sides["synthetic"]
-    return Database(graph, tables, real, made, sides.get("holdout"), sequences, no_holdout)
+    unknown = [name for name, frame in synthetic.items() if name not in train and len(frame)]
+    return Database(graph, tables, real, made, sides.get("holdout"), sequences, no_holdout, unknown)
 
 
 def _like(real: Frames, frames: Frames, role: str, graph: KeyGraph) -> dict[str, pd.DataFrame]:
@@ -118,7 +132,7 @@ def _like(real: Frames, frames: Frames, role: str, graph: KeyGraph) -> dict[str,
         if name not in frames and not keys.lookup:
             raise TabUniteError(f"the {role} data has no table {name!r}")
         frame = checked(f"{role} {name!r}", frames.get(name, real[name]), may_be_empty=True)
-        found[name] = frame = named_like(real[name].rename(columns=str, copy=False), frame)
+        found[name] = frame = named_like(checked("real", real[name], may_be_empty=True), frame)
         needed = [*keys.key, *(column for each in _column_sets(name, graph) for column in each)]
         if lacking := [column for column in needed if column not in frame]:
             raise TabUniteError(f"the {role} table {name!r} has no column {lacking[0]!r}, which is a key")
@@ -134,7 +148,7 @@ def _column_sets(name: str, graph: KeyGraph) -> list[tuple[str, ...]]:
     )
 
 
-def _key_codes(frames: Frames, graph: KeyGraph) -> dict[tuple[str, tuple[str, ...]], np.ndarray]:
+def _key_codes(frames: Frames, graph: KeyGraph) -> KeyCodes:
     return {
         (name, columns): key_codes(frames[name], columns)
         for name in graph.tables
@@ -155,17 +169,21 @@ def _is_copied_lookup(name: str, frames: Mapping[str, Frames], graph: KeyGraph) 
     return graph.tables[name].lookup and not _are_new(made, real, name, graph).any()
 
 
-def _people(families: dict[str, Families]) -> dict[str, dict[str, np.ndarray]]:
-    """By table and role, whose each real row is. An orphan is a person of its own."""
-    real, people, first = families["real"], {}, 0  # type: ignore[var-annotated]
+def _people(families: dict[str, Families], codes: dict[str, KeyCodes]) -> dict[str, dict[str, np.ndarray]]:
+    """By table and role, whose each real row is. The orphans of one missing owner are one person."""
+    people: dict[str, dict[str, np.ndarray]] = {}
+    real, first = families["real"], 0
     for role in ("real", "holdout"):
         if role in families and real.person:
             whose = families[role].follow(real.person, real.route)
-            count = len(whose[real.person])
+            most = max(map(len, whose.values())) + 1
             for name, rows in whose.items():
-                strays = count + np.arange(len(rows))
+                strays = most + np.arange(len(rows))
+                if owner := real.graph.owner(name):
+                    missing = pd.factorize(key := codes[role][name, owner.columns])[0]
+                    strays = np.where(key >= 0, 2 * most + missing, strays)
                 people.setdefault(name, {})[role] = first + np.where(rows >= 0, rows, strays)
-            first += count + max(map(len, whose.values()))
+            first += 3 * most
     return people
 
 
@@ -175,12 +193,16 @@ def _align_table(
     settings: TableSettings,
     people: dict[str, np.ndarray],
     copied: set[str],
+    with_orphans: list[Reference],
 ) -> Tables:
+    """A reference's values are its parent's keys, and are tested there, unless some have no parent."""
     real = frames["real"]
     settings.check_columns(real.columns)
     labels = {name for each in keys.references if each.table in copied for name in each.columns}
     pointers = {name for each in keys.references for name in each.columns} - labels - {keys.order}
     kinds = {name: Kind.category.value for name in labels if real[name].dtype.kind != "M"}
+    searched = pointers & {each.columns[0] for each in with_orphans if len(each.columns) == 1}
+    kinds, pointers = kinds | dict.fromkeys(searched, Kind.identifier.value), pointers - searched
     if len(keys.key) == 1 and keys.key[0] not in labels and real[keys.key[0]].dtype.kind != "M":
         kinds[keys.key[0]] = Kind.identifier.value
     kept = {

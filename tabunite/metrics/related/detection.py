@@ -51,6 +51,11 @@ def score_sequences_holdout(database: Database, scores: Scores, rng: np.random.G
     _detect_all("c2st_sequence_holdout", tables, _sequences, database, holdout, scores, rng)
 
 
+def score_single_tables(database: Database, scores: Scores, rng: np.random.Generator) -> None:
+    tables = [name for name in database.made_up if database.columns(name)]
+    _detect_all("c2st_tables", tables, _own_columns, database, database.train, scores, rng)
+
+
 def _parents(database: Database) -> list[str]:
     if not database.links:
         raise NotScorableError("no table refers to another that is no lookup")
@@ -66,6 +71,10 @@ def _ordered(database: Database) -> list[str]:
 def _of_people(database: Database, tables: list[str]) -> list[str]:
     """A catalogue is the same one in the holdout, so it is no fresh sample."""
     return [name for name in tables if name in database.train.families.whose]
+
+
+def _own_columns(database: Database, side: Side, table: str) -> tuple[Features, np.ndarray]:
+    return {each: side.rows[table][each] for each in database.columns(table)}, _owners(database, side, table)
 
 
 def _aggregates(database: Database, side: Side, table: str) -> tuple[Features, np.ndarray]:
@@ -110,21 +119,22 @@ def _detect_all(
             available = sum(len(owners) for _, owners in sides)
             scores.note_sample(f"{name}, {table}, both sides", 2 * detection.rows, available)
     if not found:
-        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} parents on each side")
-    worst = max(found.values(), key=lambda each: each.auc)
+        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} owners on each side")
+    scores.places[name] = max(found, key=lambda table: found[table].auc)
+    worst = found[scores.places[name]]
     scores.metrics |= {name: worst.score, f"{name}_accuracy": worst.accuracy, f"{name}_auc": worst.auc}
     scores.details[name] = {table: asdict(each) for table, each in found.items()}
     if real is database.train:
-        _enter_inversion(list(found.values()), scores)
+        _enter_inversion(found, scores)
 
 
-def _enter_inversion(found: list[Detection], scores: Scores) -> None:
+def _enter_inversion(found: dict[str, Detection], scores: Scores) -> None:
     """A copy's twin teaches the detector the wrong side for it, which brings the AUC well under 0.5."""
-    inversions = [Gated(0.5 - each.auc, 0, 1 / math.sqrt(3 * each.owners)) for each in found]
-    if "detector_inversion" in scores.metrics:
-        inversions.append(scores.gated("detector_inversion"))
-    value, ideal, noise = max(inversions, key=Gated.excess)
-    scores.add_gated("detector_inversion", max(value, 0), ideal, noise)
+    name = "detector_inversion"
+    for table, each in found.items():
+        inversion = Gated(max(0.5 - each.auc, 0), 0, 1 / math.sqrt(3 * each.owners))
+        if name not in scores.metrics or inversion.excess() > scores.gated(name).excess():
+            scores.add_worst(name, {table: inversion})
 
 
 def _detect(sides: list[tuple[Features, np.ndarray]], seeds: np.ndarray) -> Detection | None:

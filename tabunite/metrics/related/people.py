@@ -63,7 +63,7 @@ def score_copied_families(database: Database, scores: Scores, rng: np.random.Gen
             found[top] = _copied_families(database, top)
     if not found:
         raise NotScorableError("no table owns another's rows")
-    scores.add_gated("copied_families", *max(found.values(), key=Gated.excess))
+    scores.add_worst("copied_families", found)
     scores.details["copied_families"] = {top: int(each.value) for top, each in found.items()}
 
 

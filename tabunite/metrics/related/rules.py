@@ -47,7 +47,8 @@ def _of_a_child(database: Database, link: Link) -> Iterator[tuple[str, Rule]]:
         index = np.flatnonzero(parents[:most] >= 0)
         return breaks(side.rows[child][ours][index], side.rows[parent][theirs][parents[index]])
 
-    for ours, theirs in product(database.columns(child), database.columns(parent)):
+    pairs = product(database.columns(child), database.columns(parent))
+    for ours, theirs in (*pairs, *zip(database.repeated, database.repeated, strict=True)):
         tests: dict[str, Callable] = {}
         if ours.labels is not None and theirs.labels is not None:
             tests["="] = partial(_other_label, ours.labels, theirs.labels)

@@ -17,17 +17,18 @@ def score_orphans(database: Database, scores: Scores, rng: np.random.Generator) 
     """Where the real tables have no orphan, one is too many."""
     if not database.train.families.parents:
         raise NotScorableError("no table refers to another")
-    found, scores.details["orphan_share"] = [], {}
+    found, scores.details["orphan_share"] = {}, {}
     for link in database.train.families.parents:
         (real, real_keys), (made, made_keys) = (
             _orphans(side, link) for side in (database.train, database.synthetic)
         )
         ideal, share = (each.sum() / max(len(each), 1) for each in (real, made))
         # The rows of one missing parent are orphans together, so it is the keys that count.
-        found.append(Gated(share, ideal, math.sqrt(ideal * (1 - ideal) * (1 / real_keys + 1 / made_keys))))
+        noise = math.sqrt(ideal * (1 - ideal) * (1 / real_keys + 1 / made_keys))
+        found[link_name(link)] = Gated(share, ideal, noise)
         detail = {"rows": int(made.sum()), "share": float(share), "ideal": float(ideal)}
         scores.details["orphan_share"][link_name(link)] = detail
-    scores.add_gated("orphan_share", *max(found, key=lambda each: (each.excess() > 0, each.value)))
+    scores.add_worst("orphan_share", found)
 
 
 def _orphans(side: Side, link: Link) -> tuple[np.ndarray, int]:
@@ -49,7 +50,7 @@ def score_duplicates(database: Database, scores: Scores, rng: np.random.Generato
             found[f"{name}.{'+'.join(columns)}"] = Gated(made, ideal, math.sqrt(2 * ideal))
     if not found:
         raise NotScorableError("no table has a key")
-    scores.add_gated("duplicate_keys", *max(found.values(), key=Gated.excess))
+    scores.add_worst("duplicate_keys", found)
     scores.details["duplicate_keys"] = {name: int(each.value) for name, each in found.items()}
 
 
@@ -70,7 +71,7 @@ def score_children(database: Database, scores: Scores, rng: np.random.Generator)
 
 def score_key_trends(database: Database, scores: Scores, rng: np.random.Generator) -> None:
     """The trend error of each pair of a parent's column and its child's. The worst reference counts."""
-    found = {}
+    found: dict[str, dict] = {}
     for link in database.links:
         (columns, real), (_, made) = (
             joined(database, side, link, rng) for side in (database.train, database.synthetic)
@@ -87,7 +88,7 @@ def score_key_trends(database: Database, scores: Scores, rng: np.random.Generato
                 found[link_name(link)] = {"error": float(np.nanmean(errors)), "pairs": pairs}
     if not found:
         raise NotScorableError("no parent and child both have columns to compare")
-    scores.metrics["key_trend_error"] = max(each["error"] for each in found.values())  # type: ignore[type-var, assignment]
+    scores.metrics["key_trend_error"] = max(each["error"] for each in found.values())
     scores.details["key_trend_error"] = found
 
 

@@ -135,6 +135,9 @@ def sequence_features(database: Database, table: str, histories: Histories) -> F
             features[AlignedColumn(f"{name} {column.name}", column.kind, column.labels)] = values[ends]
         for name, found in _course(column, values, histories, column is order):
             features[_number(f"{name} {column.name}")] = found
+    for column in database.repeated:
+        cells = histories.rows.hashes([column])
+        features[_number(f"changes of {column.name}")] = histories.steps.mean(1.0 * (cells[1:] != cells[:-1]))
     return features
 
 
