@@ -1,0 +1,1 @@
+"""Related tables: histories and whole databases."""
