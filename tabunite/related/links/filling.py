@@ -312,7 +312,7 @@ class _Filling:
         else:
             count = max(round(np.count_nonzero(rows == ORPHAN) / link.rows_per_orphan), 1)
             orphans = np.zeros(len(rows), int)
-            orphans[rows == ORPHAN] = self.rng.permutation(np.count_nonzero(rows == ORPHAN)) % count
+            orphans[rows == ORPHAN] = np.arange(np.count_nonzero(rows == ORPHAN)) % count
         self.drawing.writer.write(link, orphans)
         return lost
 
