@@ -121,6 +121,8 @@ class _Filling:
     def _depths(self, scope: Sides) -> np.ndarray | None:
         """For a self reference, each scope gets a root and no depth is skipped."""
         link = self.link
+        if link.is_chain:
+            return np.arange(len(self.child))
         if not link.is_acyclic:
             return None
         depths = self._helper(self.parent, "depth", 1)
@@ -202,6 +204,13 @@ class _Filling:
 
     def _match(self, children: np.ndarray, scope: Sides, depths: np.ndarray | None) -> Matching:
         link = self.link
+        if link.is_chain:
+            # Each row follows the one before it, which no drawn wish or degree could say so exactly.
+            moments = self._bound(link.bounds[0]).parent if link.bounds else np.zeros(len(self.child))
+            turns = np.argsort(moments, kind="stable").argsort()
+            matching = Matching(scope, [], Sides(turns - 0.5, turns), self.limits, self.rng, self.chosen)
+            matching.in_blocks(children, np.ones(len(self.parent), int))
+            return matching
         traits, settled, near = self._traits(depths)
         if link.is_one_to_one and (lineage := self.database.lineage(link.table)):
             # If there are too few parents to go round, no owner's only row is among those that go without.

@@ -155,7 +155,9 @@ class _Fitting:
         link = replace(link, states=tuple(sorted(set(self.states))))
         if len(link.states) > 1 and (not is_lookup or ORPHANED in link.states):
             self.study.add(self.table, link.helper("state"), self.states, Kind.category)
-        return link if is_lookup or not len(self.rows) else self._with_helpers(self._with_habits(link))
+        if is_lookup or link.is_chain or not len(self.rows):
+            return link
+        return self._with_helpers(self._with_habits(link))
 
     def _is_telling(self, by_chance: np.ndarray) -> bool:
         """Whether a pattern that the real rows keep is broken often enough among shuffled ones."""

@@ -89,6 +89,11 @@ class Link:
     def is_one_to_one(self) -> bool:
         return any(set(each) <= set(self.reference.columns) for each in self.unique)
 
+    @property
+    def is_chain(self) -> bool:
+        """As where each visit names the patient's previous one."""
+        return self.twin == () and self.is_acyclic and self.is_one_to_one and bool(self.scopes)
+
     def facts(self, database: Database) -> list[str]:
         """What holds of it in the output, in words."""
         cells = {name: to for name, to in self.copies.items() if name not in self.reference.columns}
