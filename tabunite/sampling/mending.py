@@ -6,7 +6,7 @@ settled one after another, each against those before it, so that mending one rul
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -39,8 +39,8 @@ class _Allowed(Rule):
         return f"{self.names[0]} is in range"
 
 
-def mend(schema: Schema, values: Values, rng: np.random.Generator) -> None:
-    """Rows for which no other row has a fitting cell stay broken."""
+def mend(schema: Schema, values: Values, rng: np.random.Generator, fixed: Collection[str] = ()) -> None:
+    """Rows for which no other row has a fitting cell stay broken. No cell of a `fixed` column moves."""
     sources = {rule.names[-1]: rule.names[:-1] for rule in schema.rules if rule.derives}
     written = dict.fromkeys(name for rule in schema.rules for name in rule.writes)
     checks = [
@@ -56,9 +56,8 @@ def mend(schema: Schema, values: Values, rng: np.random.Generator) -> None:
         needy = np.flatnonzero(np.any(broken, axis=0))
         # If the column's own cell cannot mend a row, that of another column in the broken rules may.
         others = (other for rule, rows in zip(due, broken, strict=True) if rows.any() for other in rule.names)
-        movers = [
-            _Mover(each, schema, settled, due, cells, rng) for each in _with_sources([name, *others], sources)
-        ]
+        movable = (each for each in _with_sources([name, *others], sources) if each not in fixed)
+        movers = [_Mover(each, schema, settled, due, cells, rng) for each in movable]
         # The ways that bend the least come first.
         for way, mover in product((_Mover.exchange, _Mover.copy_common, _Mover.copy_any), movers):
             if len(needy):

@@ -1,5 +1,6 @@
 """Fitting a schema to a user's table: kinds, rules, and what must not be kept."""
 
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -54,12 +55,16 @@ def fit_schema(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> 
     if policy.is_safe:
         check_names(frame, settings)
     with hiding_personal(settings, frame.columns):
-        return _fit(frame, settings, policy)
+        schema, evidence = fit_columns(frame, settings, policy)
+        return with_rules(schema, evidence, settings.rules), evidence
 
 
-def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[Schema, Evidence]:
+def fit_columns(
+    frame: pd.DataFrame, settings: TableSettings, policy: Policy, people: np.ndarray | None = None
+) -> tuple[Schema, Evidence]:
+    """The schema without its rules. `people` says whose each row is, where another table knows that."""
     settings.check_columns(frame.columns)
-    split = split_table(frame, settings, policy)
+    split = split_table(frame, settings, policy, people)
     person, structures = split.person, split.structures
     if person:
         person.require(structures.beside(frame, split.frame), 2 * policy.least_people)
@@ -84,24 +89,35 @@ def _fit(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> tuple[
         each.form_name for each in structures if not structures.owner(each.name)
     }
     evidence = Evidence(values, columns, statistics, settings.public, layout.text_formats, parts)
-    book = RuleBook()
-    for text in settings.rules:
+    layout = _shown_layout(layout.harmless([*columns, *structures.by_name]), evidence, structures)
+    layout = _with_shown_declaration(layout, columns, settings)
+    return Schema(policy, len(frame), columns, [], layout, person, structures), evidence
+
+
+def with_rules(
+    schema: Schema,
+    evidence: Evidence,
+    declared: Iterable[str],
+    fixed: Collection[str] = (),
+    keeps: Callable[[Rule], bool] = lambda rule: True,
+) -> Schema:
+    """With the declared rules, and the found ones that it `keeps`. None computes a `fixed` column."""
+    columns, book = dict(schema.columns), RuleBook(sources={name: [] for name in fixed})
+    for text in declared:
         declare_rule(text, evidence, book)
     for column in columns.values():
         if isinstance(column, NumberColumn) and column.codes:
             book.add(make_codes(column))
-    if policy.is_safe:
+    if schema.policy.is_safe:
         find_rules(evidence, book)
-    for name in book.sources:
+    rules = [rule for rule in book.in_order() if rule.declared or keeps(rule)]
+    for name in (rule.names[-1] for rule in rules if rule.derives):
         # A derived moment gets its hour from its source, so the model need not learn it twice.
         if isinstance(derived := columns[name], DatetimeColumn):
             open_days = derived.weekdays if len(derived.weekdays) < 7 else ()
             columns[name] = replace(derived, splits_time=False, weekdays=open_days)
-    layout = _shown_layout(layout.harmless([*columns, *structures.by_name]), evidence, structures)
-    layout = _with_shown_declaration(layout, columns, settings)
-    rules = _beyond_structures(book.in_order(), evidence, structures)
-    schema = Schema(policy, len(frame), columns, rules, layout, person, structures)
-    return schema.with_distinct_helpers(), evidence
+    rules = _beyond_structures(rules, replace(evidence, columns=columns), schema.structures)
+    return replace(schema, columns=columns, rules=rules).with_distinct_helpers()
 
 
 def _beyond_structures(rules: list[Rule], evidence: Evidence, structures: Structures) -> list[Rule]:

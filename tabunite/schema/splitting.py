@@ -31,12 +31,17 @@ class Split:
     people: np.ndarray | None  # as in `Statistics`
 
 
-def split_table(frame: pd.DataFrame, settings: TableSettings, policy: Policy) -> Split:
+def split_table(
+    frame: pd.DataFrame, settings: TableSettings, policy: Policy, people: np.ndarray | None = None
+) -> Split:
+    """Without `people`, the table itself is searched for who its rows are about."""
     nested = [header for header, cells in frame.items() if is_nested(cells)]
     flat, declared = (frame.drop(columns=nested) if nested else frame), _declared(frame, settings)
     names = set(map(str, flat.columns))
     kinds = {name: kind for name, kind in declared.items() if name in names and kind != Kind.structured}
     examined = examine(flat, kinds)
+    if people is not None:
+        return _split(frame, settings, judge_by_people(examined, people), None, people)
     by_rows = _split(frame, settings, examined, None, None)
     # A part may say whose row it is, as a record's key does. Only a code can say so as a whole.
     codes = {

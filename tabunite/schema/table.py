@@ -142,11 +142,16 @@ class Schema:
             modelled["(coin)"] = pd.Categorical.from_codes(np.arange(rows) % 2, pd.Index(["heads", "tails"]))
         return pd.DataFrame(modelled)
 
-    def from_modelled(self, table: pd.DataFrame) -> Values:
-        """Rounded and in range, with every derived column computed."""
-        drawn = {name: each.from_modelled(self._seen_by(name, table)) for name, each in self.columns.items()}
+    def from_modelled(self, table: pd.DataFrame, given: Values | None = None) -> Values:
+        """Rounded and in range, with every derived column computed. The table may lack what is `given`."""
+        given = given or {}
+        drawn = {
+            name: given[name] if name in given else each.from_modelled(self._seen_by(name, table))
+            for name, each in self.columns.items()
+        }
         for name, codes in self.codes.items():
-            drawn[name] = codes.from_modelled(self._seen_by(name, table), drawn, self.columns)
+            if name not in given:
+                drawn[name] = codes.from_modelled(self._seen_by(name, table), drawn, self.columns)
         self.structures.conform(values := dict(drawn), self.columns, drawn)
         values |= {rule.gap_name: table[rule.gap_name].to_numpy(np.float64) for rule in self.gaps}
         for rule in self.rules:
