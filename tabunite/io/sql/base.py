@@ -101,7 +101,7 @@ class Database:
             name,
             {each["name"]: self._column(each) for each in inspector.get_columns(*where)},
             tuple(inspector.get_pk_constraint(*where)["constrained_columns"]),
-            tuple(unique),
+            tuple(dict.fromkeys(unique)),  # a constraint has an index too
             tuple(indexes),
             tuple(references),
             tuple(each["sqltext"] for each in inspector.get_check_constraints(*where)),

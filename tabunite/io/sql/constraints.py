@@ -59,7 +59,7 @@ def _add_keys(plan: Plan, found: TableKeys) -> None:
     known = {each.columns for each in declared.foreign_keys}
     more = [ForeignKey(x.columns, x.table, x.to) for x in found.references if x.columns not in known]
     plan.declared = replace(
-        declared,
+        plan.declared,
         key=key if key in holding else (),
         unique=tuple(each for each in holding if each != key),
         foreign_keys=tuple(each for each in (*declared.foreign_keys, *more) if has_all(each.columns)),

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,11 +17,25 @@ from tabunite.io.locations import Location, Url, dialect_of, file_of
 if TYPE_CHECKING:
     from tabunite.io.sql.base import Database
 
-WRITABLE = {
-    "sqlite": "tabunite.io.sql.sqlite:Sqlite",
-    "duckdb": "tabunite.io.sql.duck:DuckDb",
-    "postgresql": "tabunite.io.sql.postgres:Postgres",
-}
+_WRITABLE = ("sqlite", "duckdb", "postgresql")
+
+
+def _class_of(dialect: str | None) -> type["Database"]:
+    if dialect == "sqlite":
+        from tabunite.io.sql.sqlite import Sqlite
+
+        return Sqlite
+    if dialect == "duckdb":
+        from tabunite.io.sql.duck import DuckDb
+
+        return DuckDb
+    if dialect == "postgresql":
+        from tabunite.io.sql.postgres import Postgres
+
+        return Postgres
+    from tabunite.io.sql.base import Database
+
+    return Database
 
 
 @contextmanager
@@ -31,14 +44,13 @@ def opened(location: Location, writable: bool = False, shown: Location | None = 
     dialect, file, shown = dialect_of(location), file_of(location), shown or location
     if file and not writable and not file.is_file():
         raise TabUniteError(f"{file}: no such file")
-    if writable and dialect not in WRITABLE:
+    if writable and dialect not in _WRITABLE:
         raise TabUniteError(
             f"cannot write {shown}: name a PostgreSQL, SQLite or DuckDB database, or a folder"
         )
-    module, name = WRITABLE.get(dialect or "", "tabunite.io.sql.base:Database").split(":")
     faults: tuple[type[Exception], ...] = ()
     try:
-        sort = getattr(import_module(module), name)
+        sort = _class_of(dialect)
         faults = sort.faults
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Did not recognize type")  # such a column is read as text

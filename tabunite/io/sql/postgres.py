@@ -138,7 +138,11 @@ class Postgres(Writable):
         with self.connection.connection.cursor().copy(statement) as copy:
             for batch in plan.cells.to_batches(_COPIED_ROWS):
                 text = pa.BufferOutputStream()
-                write_csv(pa.table(list(map(_as_text, batch.columns)), names), text, WriteOptions(False))
+                write_csv(
+                    pa.table(list(map(_as_text, batch.columns)), names),
+                    text,
+                    WriteOptions(include_header=False),
+                )
                 copy.write(memoryview(text.getvalue()))
 
 

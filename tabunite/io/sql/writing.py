@@ -81,9 +81,9 @@ def _write(
                     database.run(sa.schema.CreateIndex(index))
             if commit:
                 database.commit()
-    except TabUniteError:
+    except TabUniteError as error:
         # A check was tested in DuckDB, and may mean something else here. The rows matter more than it does.
-        if not (checks and any(plan.declared.checks for plan in plans.values())):
+        if not (checks and "check constraint" in str(error).lower()):
             raise
         return _write(frames, location, shown, keys, replacing, commit, checks=False)
     return [
@@ -173,6 +173,6 @@ def _column(plan: Plan, at: int, name: str, database: Writable, counts_on: bool)
         *more,
         key=f"c{at}",
         nullable=not is_required,
-        autoincrement=bool(more),
+        autoincrement="auto" if more else False,
         **options,
     )
