@@ -7,13 +7,14 @@ from typing import NoReturn
 
 from tabunite.cli import evaluate, pipeline, store, tables
 from tabunite.errors import CheckFailedError, TabUniteError
+from tabunite.io.locations import hide_passwords
 from tabunite.startup import spare_the_collector
 from tabunite.version import __version__
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+        self.exit(2, f"{self.prog}: {hide_passwords(message)} (see {self.prog} --help)\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return arguments.run(arguments) or 0
     except (TabUniteError, OSError) as error:
-        print(f"tabunite: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(f"tabunite: {hide_passwords(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 1 if isinstance(error, CheckFailedError) else 2
     except KeyboardInterrupt:
         return 130

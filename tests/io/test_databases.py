@@ -29,10 +29,12 @@ DIALECTS = ["sqlite", "duckdb", "postgresql"]
 REFUSALS = (sqlite3.IntegrityError, duckdb.ConstraintException, psycopg.IntegrityError)
 ODD, ODD_KEY = 'a"; DROP TABLE x; --/..', "it's :a %s ?.(b)"
 SHOP = """
-CREATE TABLE staff (id INTEGER PRIMARY KEY, boss INTEGER REFERENCES staff (id), code VARCHAR(3) NOT NULL UNIQUE);
+CREATE TABLE staff (id INTEGER PRIMARY KEY, boss INTEGER REFERENCES staff (id),
+    code VARCHAR(3) NOT NULL UNIQUE);
 CREATE TABLE "a""; DROP TABLE x; --/.." (
     "it's :a %s ?.(b)" INTEGER, line INTEGER, staff_id INTEGER NOT NULL REFERENCES staff (id),
-    price NUMERIC(8, 2) DEFAULT 0 CHECK (price >= 0), state VARCHAR(6) CHECK (state IN ('new', 'paid', 'lost')),
+    price NUMERIC(8, 2) DEFAULT 0 CHECK (price >= 0),
+    state VARCHAR(6) CHECK (state IN ('new', 'paid', 'lost')),
     day DATE, is_gift BOOLEAN, PRIMARY KEY ("it's :a %s ?.(b)", line));
 CREATE TABLE remarks (k INTEGER, line INTEGER, body TEXT,
     FOREIGN KEY (k, line) REFERENCES "a""; DROP TABLE x; --/.." ("it's :a %s ?.(b)", line));
@@ -121,13 +123,16 @@ def test_postgresql_gets_its_own_types_back_with_its_sequences_past_the_keys(dat
     source = databases.new(
         "postgresql",
         r"""CREATE TYPE "my mood" AS ENUM ('sad', 'ok', 'glad'); CREATE DOMAIN score AS smallint;
-        CREATE TABLE t (id serial PRIMARY KEY, n bigint GENERATED ALWAYS AS IDENTITY, mood "my mood" DEFAULT 'ok',
-            u uuid DEFAULT gen_random_uuid(), j jsonb, tags text[], grid int[][], at timestamptz DEFAULT now(),
+        CREATE TABLE t (id serial PRIMARY KEY, n bigint GENERATED ALWAYS AS IDENTITY,
+            mood "my mood" DEFAULT 'ok',
+            u uuid DEFAULT gen_random_uuid(), j jsonb, tags text[], grid int[][],
+            at timestamptz DEFAULT now(),
             until date, clock time, span interval, raw bytea, ip inet, big numeric(30, 8), c char(3), s score,
             r real, free numeric, CONSTRAINT later CHECK (until > at AND c LIKE '%_%'));
         CREATE INDEX ON t (mood); CREATE VIEW v AS SELECT id FROM t;
         INSERT INTO t (j, tags, grid, at, until, clock, span, raw, ip, big, c, s, r, free) VALUES
-            ('{"a": [1]}', ARRAY['x,"y\', NULL], '{{1,2},{3,4}}', '2024-03-01 10:00+02', 'infinity', '08:30:00.5',
+            ('{"a": [1]}', ARRAY['x,"y\', NULL], '{{1,2},{3,4}}', '2024-03-01 10:00+02',
+            'infinity', '08:30:00.5',
              '1 day 2 hours', '\x00ff', '192.0.2.1/24', 1234567890123456789012.12345678, 'ab', 3, 0.1, 1.25),
             (NULL, '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'NaN')""",
     )
@@ -153,11 +158,14 @@ def test_postgresql_gets_its_own_types_back_with_its_sequences_past_the_keys(dat
 def test_duckdb_gets_its_own_types_back(databases):
     source = databases.new(
         "duckdb",
-        """CREATE SEQUENCE s; CREATE TABLE t (id INTEGER PRIMARY KEY DEFAULT nextval('s'), m ENUM('a', 'b''c'),
-            st STRUCT("a b" INTEGER, c VARCHAR[]), l INTEGER[], j JSON, u UUID, h HUGEINT, tiny UTINYINT, span INTERVAL,
+        """CREATE SEQUENCE s; CREATE TABLE t (id INTEGER PRIMARY KEY DEFAULT nextval('s'),
+            m ENUM('a', 'b''c'),
+            st STRUCT("a b" INTEGER, c VARCHAR[]), l INTEGER[], j JSON, u UUID, h HUGEINT,
+            tiny UTINYINT, span INTERVAL,
             z TIMESTAMPTZ, ok BOOLEAN DEFAULT TRUE, d DATE CHECK (d > DATE '1900-01-01'));
         INSERT INTO t (m, st, l, j, u, h, tiny, span, z, d) VALUES
-            ('a', {'a b': 1, 'c': ['x']}, [1, NULL], '[1]', uuid(), 2 ** 70, 200, '3 hours', '2024-01-01 00:00+01', 'infinity'),
+            ('a', {'a b': 1, 'c': ['x']}, [1, NULL], '[1]', uuid(), 2 ** 70, 200, '3 hours',
+            '2024-01-01 00:00+01', 'infinity'),
             ('b''c', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)""",
     )
     real, output = read_tables(source), databases.new("duckdb")
@@ -171,7 +179,8 @@ def test_duckdb_gets_its_own_types_back(databases):
 def test_the_loose_types_of_sqlite_are_read_as_they_are_declared(databases):
     source = databases.new(
         "sqlite",
-        """CREATE TABLE Parent (Id INTEGER PRIMARY KEY AUTOINCREMENT); CREATE VIRTUAL TABLE found USING fts5(x);
+        """CREATE TABLE Parent (Id INTEGER PRIMARY KEY AUTOINCREMENT);
+            CREATE VIRTUAL TABLE found USING fts5(x);
         CREATE TABLE t (p REFERENCES PARENT, n INTEGER, day DATE, flag BOOLEAN, zip TEXT, epoch DATETIME);
         INSERT INTO Parent VALUES (5);
         INSERT INTO t VALUES (5, 1, '31/12/2024', 1, '00420', 1700000000), (6, '', '01/02/2024', 0, '1', 1),
@@ -292,15 +301,17 @@ def test_what_cannot_be_written_is_refused_in_one_line(databases, server, monkey
 def test_a_model_keeps_the_declarations_but_quotes_nobody(databases, rng):
     states = ["CA"] * 95 + ["NY"] * 96 + [f"Q{letter}" for letter in "ABCDEFGHI"]
     rows = ", ".join(
-        f"({at + 1}, '{'Gold' if at % 2 else 'Plain'}', '{state}', {rng.integers(100, 9999) / 100}, 'open', 1)"
+        f"({at + 1}, '{('Plain', 'Gold')[at % 2]}', '{state}', {rng.integers(100, 9999) / 100}, 'open', 1)"
         for at, state in enumerate(states)
     )
     source = databases.new(
         "postgresql",
         f"""CREATE TYPE tier AS ENUM ('Plain', 'Gold', 'Zebulon Quux');
-        CREATE TABLE members (id serial PRIMARY KEY, tier tier NOT NULL DEFAULT 'Plain', state char(2) NOT NULL,
+        CREATE TABLE members (id serial PRIMARY KEY, tier tier NOT NULL DEFAULT 'Plain',
+            state char(2) NOT NULL,
             fee numeric(6, 2) CHECK (fee BETWEEN 0 AND 1000),
-            status text DEFAULT 'ask Zebulon' CHECK (status IN ('open', 'closed')) CHECK (status <> 'zebulon'),
+            status text DEFAULT 'ask Zebulon' CHECK (status IN ('open', 'closed'))
+            CHECK (status <> 'zebulon'),
             n bigint DEFAULT 4155550199 CHECK (n <> 4155550199));
         INSERT INTO members VALUES {rows}""",
     )
