@@ -111,6 +111,7 @@ class TableSettings(Keys):
     references: Annotated[list[ReferenceSettings], ONE_OR_MORE] | None = None
     order: _ColumnOrNone | None = None  # the column that puts one person's or one owner's rows in order
     lookup: bool | None = None  # the table describes no person, so it is copied as it is
+    history: bool = True  # where people recur in a single table, so do the made-up ones
     kinds: dict[str, Annotated[str, among("kind", list(Kind))]] = {}
     rules: _Texts = []
     drop: _Texts = []

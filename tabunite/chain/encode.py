@@ -11,7 +11,8 @@ from tabunite.encoding.base import Encoder
 from tabunite.privacy.people import within_cap
 from tabunite.privacy.policy import Policy
 from tabunite.privacy.statistics import Statistics
-from tabunite.schema.fitting import fit_schema
+from tabunite.rules.evidence import Evidence
+from tabunite.schema.keys.one_table import fit_keyed_schema
 from tabunite.schema.modelled import training_table
 from tabunite.schema.table import Schema
 from tabunite.settings import TableSettings
@@ -29,7 +30,11 @@ class Encoded:
 def encode(
     frame: pd.DataFrame, settings: TableSettings, policy: Policy, encoder_class: type[Encoder], seed: int = 0
 ) -> Encoded:
-    schema, evidence = fit_schema(frame, settings, policy)
+    return encode_fitted(*fit_keyed_schema(frame, settings, policy), encoder_class, seed)
+
+
+def encode_fitted(schema: Schema, evidence: Evidence, encoder_class: type[Encoder], seed: int = 0) -> Encoded:
+    policy = schema.policy
     table = training_table(schema, evidence, seed)
     people = evidence.statistics.people
     rows = within_cap(people, policy.least_people)

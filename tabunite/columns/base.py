@@ -19,6 +19,14 @@ from tabunite.conditions import Condition
 Values = dict[str, np.ndarray]
 
 
+def select_rows(values: Values, rows: np.ndarray) -> Values:
+    return {name: column[rows] for name, column in values.items()}
+
+
+def join_rows(parts: list[Values]) -> Values:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def unused_name(name: str, taken: Container[str]) -> str:
     """For a column of our own, which must not pass for one of the user's."""
     return unused_name(f"{name}_", taken) if name in taken else name

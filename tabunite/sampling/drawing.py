@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabunite.columns.base import Values
+from tabunite.columns.base import Values, join_rows, select_rows
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
@@ -21,6 +21,7 @@ from tabunite.rules.base import meets
 from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.finish import make_valid, render
 from tabunite.sampling.replacements import match_replacements, shortfall
+from tabunite.sampling.unique import UniqueRows, drawn_keys
 from tabunite.sampling.where import UserWhere, resolve, steering
 from tabunite.schema.table import Schema
 
@@ -44,27 +45,39 @@ def draw_batches(
     balance: Any = None,
 ) -> Iterator[pd.DataFrame]:
     """Exactly `rows` finished rows, a batch at a time so that memory does not grow with their number."""
-    check_count("rows", rows, least=1)
     check_count("seed", seed, least=0)
     groups = condition_groups(schema, where, balance)
     drawer, fakes = RowDrawer(schema, generator, np.random.default_rng(seed), steps, guard), FakeValues(seed)
-    for name, column in guard.invented.items() if guard else ():
-        fakes.avoid(schema.columns[name], column)  # type: ignore[arg-type]
-    # The `real` control gives each training row once only if it is asked for all of them at once.
-    size = max(_BATCH_CELLS // len(schema.columns), 1 if schema.policy.is_safe else schema.rows)
+    take = UniqueRows(schema, drawer.take, guard).take if drawn_keys(schema) else drawer.take
+    avoid_real(fakes, schema, guard)
 
-    def batch(start: int) -> pd.DataFrame:
-        counts = np.bincount(np.arange(start, min(start + size, rows)) % len(groups), minlength=len(groups))
-        values = _join(
-            [drawer.take(int(count), group) for count, group in zip(counts, groups, strict=True) if count]
+    def batch(counts: np.ndarray) -> pd.DataFrame:
+        values = join_rows(
+            [take(int(count), group) for count, group in zip(counts, groups, strict=True) if count]
         )
         return render(
             schema,
-            _select(values, drawer.rng.permutation(counts.sum())) if len(groups) > 1 else values,
+            select_rows(values, drawer.rng.permutation(counts.sum())) if len(groups) > 1 else values,
             fakes,
         )
 
-    return map(batch, range(0, rows, size))
+    return map(batch, batch_counts(schema, rows, len(groups)))
+
+
+def batch_counts(schema: Schema, rows: int, groups: int) -> Iterator[np.ndarray]:
+    """For each batch, how many rows each group of conditions has in it."""
+    check_count("rows", rows, least=1)
+    # The `real` control gives each training row once only if it is asked for all of them at once.
+    size = max(_BATCH_CELLS // len(schema.columns), 1 if schema.policy.is_safe else schema.rows)
+    return (
+        np.bincount(np.arange(start, min(start + size, rows)) % groups, minlength=groups)
+        for start in range(0, rows, size)
+    )
+
+
+def avoid_real(fakes: FakeValues, schema: Schema, guard: CopyGuard | None) -> None:
+    for name, column in guard.invented.items() if guard else ():
+        fakes.avoid(schema.columns[name], column)  # type: ignore[arg-type]
 
 
 def check_count(name: str, number: object, least: int) -> None:
@@ -112,7 +125,7 @@ class RowDrawer:
         if not len(copied):
             return values
         if len(copied) > _FEW_COPIES * rows:
-            replacements = self._matching(_select(values, copied), where, _BEARABLE_SHIFT * rows)
+            replacements = self._matching(select_rows(values, copied), where, _BEARABLE_SHIFT * rows)
         else:
             replacements = self._valid_rows(len(copied), where, self.guard)
         for name, column in values.items():
@@ -126,8 +139,8 @@ class RowDrawer:
         for _ in range(_DOUBLINGS):
             if wanted > _CHEAP_SPARES or shortfall(self.schema, copies, spares) <= bearable:
                 break
-            spares, wanted = _join([spares, self._valid_rows(wanted, where, self.guard)]), 2 * wanted
-        return _select(spares, match_replacements(self.schema, copies, spares))
+            spares, wanted = join_rows([spares, self._valid_rows(wanted, where, self.guard)]), 2 * wanted
+        return select_rows(spares, match_replacements(self.schema, copies, spares))
 
     def _valid_rows(self, rows: int, where: Where, guard: CopyGuard | None = None) -> Values:
         parts, kept, drawn = [], 0, 0
@@ -151,9 +164,9 @@ class RowDrawer:
                 good &= meets(values[name], condition)
             if guard:
                 good &= ~guard.copied(values)
-            parts.append(_select(values, np.flatnonzero(good)[: rows - kept]))
+            parts.append(select_rows(values, np.flatnonzero(good)[: rows - kept]))
             kept, drawn = min(kept + int(good.sum()), rows), drawn + asked
-        return _join(parts)
+        return join_rows(parts)
 
 
 def _why_stuck(drawn: int, where: Where, guard: CopyGuard | None) -> str:
@@ -164,11 +177,3 @@ def _why_stuck(drawn: int, where: Where, guard: CopyGuard | None) -> str:
     if where:
         return f"hardly any of {drawn:,} rows met the conditions on {', '.join(where)}: loosen them"
     return f"hardly any of {drawn:,} rows obeyed the table's rules: train with more effort"
-
-
-def _select(values: Values, rows: np.ndarray) -> Values:
-    return {name: column[rows] for name, column in values.items()}
-
-
-def _join(parts: list[Values]) -> Values:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

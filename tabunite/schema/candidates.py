@@ -14,6 +14,7 @@ from tabunite.schema.clues import Clues
 from tabunite.schema.grouping import FEW, MANY, Grouping, Rank, number_people
 from tabunite.schema.recurrence import CodedTable, Fixed, are_duplicated
 
+DUPLICATED = "whole rows are duplicated"
 _LARGEST_HOUSEHOLD = 8  # on average
 
 
@@ -91,7 +92,7 @@ def _by_agreement(columns: list[Clues]) -> Iterator[Grouping]:
 def _duplicates(content: list[Clues]) -> Grouping | None:
     if len(content) < 2 or not are_duplicated(np.array([each.codes for each in content])):
         return None
-    found, traits = _candidate(content, "whole rows are duplicated"), _count_traits(content)
+    found, traits = _candidate(content, DUPLICATED), _count_traits(content)
     if found.people >= MANY:
         is_person = traits > 0 or not _is_thing(content, found, by_header=True)
     else:  # as few different rows as a price list has

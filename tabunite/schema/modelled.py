@@ -12,10 +12,14 @@ from tabunite.rules.lookup import Lookup
 from tabunite.schema.table import Schema
 
 
+def learned_values(schema: Schema, evidence: Evidence, rng: np.random.Generator, seed: int) -> Values:
+    """The real values, without labels that mark a few people, and with the empty parts of cells filled."""
+    _hide_lone_labels(schema, evidence, values := dict(evidence.values), rng)
+    return schema.structures.padded(values, schema.columns, seed)
+
+
 def training_table(schema: Schema, evidence: Evidence, seed: int = 0) -> pd.DataFrame:
-    rng, values = np.random.default_rng(seed), dict(evidence.values)
-    _hide_lone_labels(schema, evidence, values, rng)
-    values = schema.structures.padded(values, schema.columns, seed)
+    values = learned_values(schema, evidence, rng := np.random.default_rng(seed), seed)
     table = schema.to_modelled(values)
     for coded in schema.codes:
         # Beside its label, a code is given some other row's number, so that it does not look empty.

@@ -19,6 +19,7 @@ from tabunite.conditions import Condition
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.io.layout import Layout
+from tabunite.keys import TableKeys
 from tabunite.privacy.policy import Policy, get_policy
 from tabunite.rules.arithmetic import Computed
 from tabunite.rules.base import Rule
@@ -64,6 +65,7 @@ class Schema:
     # For each column, its helper columns whose usual names are taken, and what they are called instead.
     renamed: dict[str, dict[str, str]] = field(default_factory=dict)
     exchanges: bool = True  # broken rows are mended by exchanging cells, which format 1's are not
+    keys: TableKeys = field(default_factory=TableKeys)  # of a table that has no others beside it
 
     def with_distinct_helpers(self) -> Self:
         taken, renamed, rules = set(self.columns), {}, []
@@ -178,6 +180,7 @@ class Schema:
             "structures": self.structures.to_state(),
             "renamed": self.renamed,
             "exchanges": self.exchanges,
+            "keys": asdict(self.keys),
         }
         return Bundle(about | {"columns": columns, "rules": rules})
 
@@ -191,5 +194,5 @@ class Schema:
         by_name = {column.name: column for column in columns}
         policy, layout = get_policy(meta["policy"]), revive(Layout, meta["layout"])
         structures = Structures.from_state(meta.get("structures", []))
-        newer = meta.get("renamed", {}), meta.get("exchanges", False)
+        newer = meta.get("renamed", {}), meta.get("exchanges", False), revive(TableKeys, meta.get("keys", {}))
         return cls(policy, meta["rows"], by_name, rules, layout, person, structures, *newer)

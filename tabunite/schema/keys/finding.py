@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tabunite.errors import TabUniteError, check_name
+from tabunite.io.tables import declared_keys
 from tabunite.keys import KeyGraph, Reference, TableKeys
 from tabunite.schema.keys import checking, lookups, roles
 from tabunite.schema.keys.checking import Frames
@@ -14,7 +15,7 @@ from tabunite.schema.keys.references import composite_references, single_referen
 from tabunite.schema.keys.uniqueness import is_one_to_one, natural_key, own_key
 from tabunite.settings import Settings
 
-DECLARED, FROM_DATABASE = "declared", "declared by the database"
+DECLARED, FROM_DATABASE = "declared", "declared in the database"
 
 
 def find_keys(frames: Frames, settings: Settings) -> KeyGraph:
@@ -54,7 +55,7 @@ class _Search:
     def __init__(self, frames: Frames, settings: Settings) -> None:
         self.frames, self.tables, self.person = frames, profile_tables(frames), settings.person_table()
         self.said = {name: settings.of_table(name) for name in frames}
-        self.database: dict[str, TableKeys] = {}
+        self.database = declared_keys(frames)
         self.keys = {name: TableKeys() for name in frames}
 
     def _set(self, name: str, reason: str = "", **found: Any) -> None:
@@ -67,9 +68,7 @@ class _Search:
         said = self.said[name]
         if stored := self.database.get(name):
             self._set(name, FROM_DATABASE, key=stored.key, unique=stored.unique)
-            self._set(
-                name, references=tuple(replace(each, reason=FROM_DATABASE) for each in stored.references)
-            )
+            self._set(name, references=stored.references)
         if said.key is not None:
             self._set(name, DECLARED, key=tuple(said.key))
         if said.unique is not None:
