@@ -183,6 +183,12 @@ class Settings(TableSettings):
     holdout: FilePath | None = None
     thresholds: dict[str, _Number] = {}
     report: FilePath | None = None
+    # Differential privacy. The last three are public, and spare the budget that would find them.
+    epsilon: _Number | None = Field(default=None, ge=0.001, le=100)
+    delta: _Number | None = Field(default=None, ge=1e-15, le=1e-4)
+    rows_per_person: int | None = Field(default=None, ge=1, le=10_000)
+    labels: dict[str, Annotated[list[_Column], Field(min_length=1)]] = {}
+    ranges: dict[str, Annotated[list[_Column], Field(min_length=2, max_length=2)]] = {}
 
     @model_validator(mode="before")
     @classmethod

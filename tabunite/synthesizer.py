@@ -19,8 +19,10 @@ from tabunite.chain.train import choose_held_out, train
 from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.metrics.gate import Check
 from tabunite.migrations import migrated
-from tabunite.models.registry import DEFAULT_MODEL, get_model
+from tabunite.models.registry import DEFAULT_MODEL, PRIVATE_MODEL, get_model
+from tabunite.privacy.guarantee import Guarantee
 from tabunite.privacy.policy import get_policy
+from tabunite.private.request import chosen_model
 from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.drawing import RowDrawer, check_count, condition_groups
 from tabunite.sampling.imputation import impute
@@ -40,6 +42,9 @@ class Synthesizer:
 
     Until it is saved or pickled it remembers which rows were real, and redraws copies of them. A loaded one
     cannot; `copy_rate` says how often it makes one.
+
+    With `epsilon` the fit is differentially private, and `guarantee` says what that promises. `delta` is
+    1e-9 unless given. The noise never follows the seed.
     """
 
     def __init__(
@@ -53,6 +58,8 @@ class Synthesizer:
         settings: Mapping[str, Any] | None = None,
         progress: bool = False,
         config: Config = None,
+        epsilon: float | None = None,
+        delta: float | None = None,
     ) -> None:
         self.config = config = Settings.load(
             config,
@@ -62,8 +69,10 @@ class Synthesizer:
             max_seconds=max_seconds,
             device=device,
             settings=settings,
+            epsilon=epsilon,
+            delta=delta,
         )
-        self.model, self.policy = config.model or DEFAULT_MODEL, get_policy(config.policy)
+        self.model, self.policy = chosen_model(config), get_policy(config.policy)
         self._spec = get_model(self.model)
         seed = (config.seed or 0) if seed is ... else _or_fresh(seed)
         self.options = TrainOptions(
@@ -80,15 +89,29 @@ class Synthesizer:
         # The share of rows that copy a rare real row when none is redrawn, as from a saved model.
         self.copy_rate: float | None = None
         self.check: Check | None = None  # the self-check's verdict; None if there was none
+        self.guarantee: Guarantee | None = None
 
     def fit(
-        self, frame: pd.DataFrame, kinds: Mapping[Any, str] | None = None, rules: Iterable[str] = ()
+        self,
+        frame: pd.DataFrame | str | PathLike[str],
+        kinds: Mapping[Any, str] | None = None,
+        rules: Iterable[str] = (),
     ) -> Self:
         """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found.
 
         Under `safe` it holds some people out, and raises `CheckFailedError` if it remembers the others.
+        With `epsilon`, `frame` may be a file's path, so that the guarantee covers the reading too.
         """
         config, seed = Settings.load(self.config, kinds=kinds, rules=rules), self.options.seed
+        if self.model == PRIVATE_MODEL:
+            from tabunite.private.fitting import fit_private
+
+            self._fitted, self.guarantee = fit_private(frame, config, seed)
+            return self
+        if not isinstance(frame, pd.DataFrame):
+            raise TabUniteError(
+                f"expected a pandas DataFrame, not {type(frame).__name__}: read files with read_table"
+            )
         encoded = encode(frame, config, self.policy, self._spec.encoder_class(), seed)
         condition_groups(encoded.schema, config.where, config.balance)  # to refuse them before the wait
         schema, people, model = encoded.schema, encoded.people, self._spec.generator_class()
@@ -194,6 +217,7 @@ class Synthesizer:
             "copy_rate": self.copy_rate,
         }
         about["check"] = self.check and asdict(self.check)
+        about |= {"guarantee": asdict(self.guarantee)} if self.guarantee else {}
         bundle = self._state.to_bundle()
         Bundle({"about": about} | bundle.meta, bundle.arrays).save(Path(path))
 
@@ -210,6 +234,9 @@ class Synthesizer:
             loaded._restore(bundle)
         loaded.copy_rate = about["copy_rate"]
         loaded.check = revive(Check, about["check"]) if about.get("check") else None
+        if "guarantee" in about:
+            loaded.guarantee = revive(Guarantee, about["guarantee"])
+            loaded.guarantee.require(loaded.config.epsilon, loaded.config.delta)
         return loaded
 
 

@@ -27,11 +27,15 @@ from tabunite.settings import Settings
 from tabunite.synthesizer import Synthesizer
 from tabunite.text.formats import TextFormat
 
+OUTSIDE = "what follows reads the real rows, and is outside the guarantee:"
+
 
 def synth(arguments: Namespace) -> None:
     settings = settings_of(arguments)
     check_outputs([arguments.input, arguments.config], [arguments.output, settings.report])
     check_writable(arguments.output, settings.rows)
+    if settings.epsilon:
+        return _synth_privately(arguments, settings)
     frame = read_table(arguments.input, config=settings)
     kept = frame.drop(columns=[name for name in frame if str(name) in settings.drop])
     check_writable(arguments.output, settings.rows or len(frame), kept)
@@ -39,7 +43,22 @@ def synth(arguments: Namespace) -> None:
     if settings.report:
         _report(model, frame, settings.report)
     _write_sample(model, arguments.output)
+    return _say(_check_line(model), *disclosures(model.schema), *warnings(model.schema))
+
+
+def _synth_privately(arguments: Namespace, settings: Settings) -> None:
+    """The table is written before any report, which reads real rows and so must not decide what leaves."""
+    model = _fitted(arguments.input, settings)
+    _write_sample(model, arguments.output)
     _say(_check_line(model), *disclosures(model.schema), *warnings(model.schema))
+    if settings.report:
+        from tabunite.evaluation import evaluate
+        from tabunite.report.html import write_report
+
+        _say(f"{OUTSIDE} writing {settings.report}")
+        real = read_table(arguments.input, config=settings)
+        sample = read_companion(arguments.output, real, settings)
+        write_report(evaluate(real, sample, config=settings), settings.report, model.guarantee)
 
 
 class _Reported(Synthesizer):
@@ -73,6 +92,8 @@ def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
 
 
 def _check_line(model: Synthesizer) -> str:
+    if model.guarantee:
+        return "\n".join([*model.guarantee.lines(), *model.guarantee.losses])
     if (check := model.check) is None:
         why = "this model was saved without one" if model.policy.is_safe else "the `paper` policy makes none"
         return f"self-check: not run, as {why}"
@@ -82,10 +103,12 @@ def _check_line(model: Synthesizer) -> str:
 def fit(arguments: Namespace) -> None:
     check_outputs([arguments.input, arguments.config], [arguments.output])
     settings = settings_of(arguments).model_copy(update={"report": None})
-    model = _fitted(frame := read_table(arguments.input, config=settings), settings)
+    model = _fitted(
+        arguments.input if settings.epsilon else read_table(arguments.input, config=settings), settings
+    )
     model.save(arguments.output)
     _say(
-        f"wrote {arguments.output}, fitted on {len(frame):,} rows",
+        f"wrote {arguments.output}, fitted on {'about ' * bool(model.guarantee)}{model.schema.rows:,} rows",
         _check_line(model),
         *disclosures(model.schema),
         *warnings(model.schema),
@@ -136,6 +159,8 @@ def inspect(arguments: Namespace) -> None:
         raise TabUniteError(
             f"{arguments.write_config} exists and may hold your edits: remove it, or choose another name"
         )
+    if settings.epsilon:
+        _say(f"{OUTSIDE} inspecting {arguments.input}")
     frame = read_table(arguments.input, config=settings)
     schema, evidence = fit_schema(frame, settings, get_policy(settings.policy))
     if arguments.write_config:
@@ -167,7 +192,7 @@ def _say(*lines: str) -> None:
         print(line, file=sys.stderr)
 
 
-def _fitted(frame: pd.DataFrame, settings: Settings) -> Synthesizer:
+def _fitted(frame: pd.DataFrame | Path, settings: Settings) -> Synthesizer:
     sort = _Reported if settings.report else Synthesizer
     return sort(seed=settings.seed, progress=sys.stderr.isatty(), config=settings).fit(frame)
 

@@ -71,6 +71,12 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--max-seconds", type=float, metavar="T", help="stop training by then, on a usable model"
     )
+    group = parser.add_argument_group("differential privacy")
+    group.add_argument("--epsilon", type=float, metavar="E", help="the budget of a guarantee, such as 1")
+    group.add_argument("--delta", type=float, metavar="D", help="its chance of failing (default: 1e-9)")
+    group.add_argument(
+        "--rows-per-person", type=int, metavar="N", help="the most to use of each (default: by noisy count)"
+    )
 
 
 def _add_sampling(parser: argparse.ArgumentParser) -> None:

@@ -31,8 +31,7 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
         given = codecs.lookup(encoding or "utf-8").name
     except LookupError:
         raise TabUniteError(f"unknown encoding {encoding!r}: give one such as cp1251 or gbk") from None
-    _measure(path)
-    if not (data := b"".join(_blocks(path))):
+    if not (data := unpacked(path)):
         return "", given, False
     # A byte-order mark, or letters in valid UTF-8, are no accident: they outrank a wrong `encoding`.
     decoded = UnicodeDammit(data, [given] * data.isascii(), user_encodings=["utf-8", given, "cp1252"])
@@ -47,6 +46,11 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str, bool]:
     if "\0" in text:
         raise TabUniteError(f"{path} holds NUL bytes, so it is not text: use CSV, TSV, Parquet or Excel")
     return text, found, has_mark
+
+
+def unpacked(path: Path) -> bytes:
+    _measure(path)
+    return b"".join(_blocks(path))
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

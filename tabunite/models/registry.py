@@ -28,7 +28,7 @@ ENCODINGS = {
 @dataclass(frozen=True)
 class ModelSpec:
     generator: str  # module:class
-    encoding: str  # a key of ENCODINGS
+    encoding: str  # a key of ENCODINGS, or module:class
     is_control: bool = False  # a yardstick: the pipeline runs it under the `paper` policy
     holds_rows: bool = False  # the model is its training rows, so the `safe` policy refuses it
 
@@ -36,7 +36,7 @@ class ModelSpec:
         return resolve_name(self.generator)
 
     def encoder_class(self) -> "type[Encoder]":
-        return resolve_name(ENCODINGS[self.encoding])
+        return resolve_name(ENCODINGS.get(self.encoding, self.encoding))
 
 
 DEFAULT_MODEL = "tabunite"
@@ -72,7 +72,11 @@ MODELS = {
 }
 # What stands for a generator that runs in a process of its own: the rows that it wrote.
 EXTERNAL = ModelSpec("tabunite.bench.external.pool:Pool", "plain")
+# The model of `--epsilon`. It is not trained on rows like the others: `private/fitting.py` fits it.
+PRIVATE_MODEL = "private"
+PRIVATE = ModelSpec("tabunite.models.private.model:Mixture", "tabunite.models.private.model:BinEncoder")
+ALL_MODELS = MODELS | {PRIVATE_MODEL: PRIVATE}
 
 
 def get_model(name: str) -> ModelSpec:
-    return MODELS[check_name("model", name, MODELS)]
+    return ALL_MODELS[check_name("model", name, ALL_MODELS)]

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tabunite.evaluation import Evaluation
 from tabunite.files import write_text
+from tabunite.privacy.guarantee import Guarantee
 from tabunite.privacy.policy import SAFE
 from tabunite.report.associations import MAP_ROWS, association_maps, colour_bar
 from tabunite.report.distributions import distribution
@@ -16,11 +17,14 @@ MAPPED_COLUMNS = 100
 RANKED = 8
 
 
-def write_report(evaluation: Evaluation, path: str | PathLike[str]) -> None:
-    write_text(Path(path), render_report(evaluation))
+def write_report(
+    evaluation: Evaluation, path: str | PathLike[str], guarantee: Guarantee | None = None
+) -> None:
+    """`guarantee` is that of the model which made the table, if it has one."""
+    write_text(Path(path), render_report(evaluation, guarantee))
 
 
-def render_report(evaluation: Evaluation) -> str:
+def render_report(evaluation: Evaluation, guarantee: Guarantee | None = None) -> str:
     tables, details = evaluation.tables, evaluation.scores.details
     worst_first = sorted(tables.columns, key=lambda column: -details["shape_error"][column.name])
     mapped = sorted(worst_first[:MAPPED_COLUMNS], key=tables.columns.index)
@@ -38,6 +42,7 @@ def render_report(evaluation: Evaluation) -> str:
     )
     return environment.get_template("report.html").render(
         evaluation=evaluation,
+        guarantee=guarantee,
         settings=evaluation.settings,
         details=details,
         notes=notes,

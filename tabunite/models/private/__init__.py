@@ -1,0 +1,1 @@
+"""A mixture of product distributions, fitted to noisy marginals. Nothing in here sees a real row."""

@@ -1,0 +1,1 @@
+"""Fitting under `--epsilon`: from a file's cells to a schema and a model, all through the ledger."""
