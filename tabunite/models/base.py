@@ -1,5 +1,6 @@
 """What every generator offers. All tables here are modelled tables (see `encoding.base`)."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -33,6 +34,11 @@ class Generator(ABC):
     def sample_given(self, given: pd.DataFrame, seed: int) -> pd.DataFrame:
         """A row for each of `given`, whose columns are those that the context named in training."""
         raise NotImplementedError
+
+    @property
+    def rows_left(self) -> float:
+        """How many more rows it can give. Only rows that were written beforehand run out."""
+        return math.inf
 
     def evaluations(self, steps: int | None) -> int | None:
         """How many calls of its network one row costs, for a model that has a solver."""

@@ -30,6 +30,7 @@ _FEW_COPIES = 0.01
 _SPARES_PER_COPY = 6
 _BEARABLE_SHIFT = 0.005  # in a trait's share of the rows
 _DOUBLINGS, _CHEAP_SPARES = 4, 100_000
+_HEADROOM = 3  # of a limited supply, spares take only so small a part, as some of them are refused too
 _PATIENCE = 20_000  # rows drawn for each one that is kept
 
 
@@ -134,10 +135,12 @@ class RowDrawer:
 
     def _matching(self, copies: Values, where: Where, bearable: float) -> Values:
         """Copies crowd into a corner, such as children without a wage, where few rows are no copy."""
-        wanted = _SPARES_PER_COPY * len(next(iter(copies.values())))
+        needed = len(next(iter(copies.values())))
+        wanted = int(min(_SPARES_PER_COPY * needed, max(needed, self.generator.rows_left / _HEADROOM)))
         spares = self._valid_rows(wanted, where, self.guard)
         for _ in range(_DOUBLINGS):
-            if wanted > _CHEAP_SPARES or shortfall(self.schema, copies, spares) <= bearable:
+            affordable = min(_CHEAP_SPARES, self.generator.rows_left / _HEADROOM)
+            if wanted > affordable or shortfall(self.schema, copies, spares) <= bearable:
                 break
             spares, wanted = join_rows([spares, self._valid_rows(wanted, where, self.guard)]), 2 * wanted
         return select_rows(spares, match_replacements(self.schema, copies, spares))

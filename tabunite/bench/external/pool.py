@@ -14,6 +14,10 @@ class Pool(Real):
 
     handed_out: list[int] = field(default_factory=list)  # how many, at each call
 
+    @property
+    def rows_left(self) -> float:
+        return len(self.cells) - sum(self.handed_out)
+
     def _draw(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         unused = self.cells[sum(self.handed_out) :]
         if rows > len(unused):
