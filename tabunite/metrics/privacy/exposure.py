@@ -45,13 +45,29 @@ def score_exposure(tables: Tables, scores: Scores, rng: np.random.Generator) -> 
         trend = np.column_stack([np.ones(len(attacked)), expected])
         exposure = crowding - trend @ np.linalg.lstsq(trend, crowding)[0]
         found.append(area_under_curve(exposure.round(4), len(members)))
-        if len(without_restated(view, attacked)) >= _FEWEST_COLUMNS:
+        if _has_enough_columns(view, attacked):
             pooled.append(_pool(found[-1], of_made, of_real))
     scores.add_gated("exposure_auc", *max(found, key=Gated.excess))
     if pooled:
         scores.add_gated("pooled_auc", *max(pooled, key=Gated.excess))
     else:
         scores.skipped["pooled_auc"] = f"needs {_FEWEST_COLUMNS} columns that do not restate one another"
+
+
+def _has_enough_columns(view: list[AlignedColumn], real: Rows) -> bool:
+    """Not counting a label that another one decides, such as a town's region."""
+    counted: list[AlignedColumn] = []
+    for column in without_restated(view, real):
+        if column.numeric or not any(_is_tied(column, other, real) for other in counted if not other.numeric):
+            counted.append(column)
+        if len(counted) == _FEWEST_COLUMNS:
+            return True
+    return False
+
+
+def _is_tied(first: AlignedColumn, second: AlignedColumn, real: Rows) -> bool:
+    counts = [len(np.unique(real.hashes(part))) for part in ([first], [second], [first, second])]
+    return counts[2] == max(counts[:2])
 
 
 def _pool(exposure: Gated, of_made: np.ndarray, of_real: np.ndarray) -> Gated:
