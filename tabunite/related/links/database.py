@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.keys import KeyGraph, Reference
-from tabunite.related.links.cells import at_rows
+from tabunite.related.links.cells import at_rows, numbers_of
 from tabunite.schema.keys.matching import EMPTY, parent_rows
 
 Path = tuple[int, ...]  # from table to table, each step the place of a reference among its table's
@@ -42,6 +42,17 @@ class Database:
         for at in path:
             rows, table = at_rows(self.parents[table, at], rows).clip(-1), self.reference(table, at).table
         return rows
+
+    def numbers(self, table: str, path: Path, column: str) -> np.ndarray:
+        """For each of the table's rows, a cell of the row at which it arrives."""
+        return at_rows(
+            numbers_of(self.frames[self.end(table, path)][column]), self.follow(table, path), np.nan
+        )
+
+    def emptiness(self, table: str, references: tuple[int, ...]) -> np.ndarray:
+        """For each row, a bit for each of these references that is empty in it."""
+        bits = ((self.parents[table, at] == EMPTY) << bit for bit, at in enumerate(references))
+        return sum(bits, np.zeros(len(self.frames[table]), int))
 
     def end(self, table: str, path: Path) -> str:
         return self.end(self.reference(table, path[0]).table, path[1:]) if path else table

@@ -13,9 +13,12 @@ from tabunite.related.links.database import Database
 from tabunite.related.links.degrees import bunch, deal, stretch
 from tabunite.related.links.link import (
     EMPTIED,
+    LAG_GROWTH,
     LINKED,
+    MATCHED,
     ORPHANED,
     OUTSIDE,
+    RETURNED,
     SAME,
     Bound,
     Link,
@@ -71,7 +74,7 @@ class _Filling:
         scope = self._scope(link.scopes)
         depths = self._depths(scope)
         self.limits = self._limits(scope, depths)
-        children = np.flatnonzero(np.isin(self.states, [LINKED, OUTSIDE]))
+        children = np.flatnonzero(np.isin(self.states, MATCHED))
         matching = self._look_up(children, scope) if link.is_lookup else self._match(children, scope, depths)
         lost = self._write(matching)
         if link.is_rising:
@@ -100,6 +103,9 @@ class _Filling:
             is_orphan, missing = states == ORPHANED, self.rng.permutation(np.flatnonzero(self.hits == ORPHAN))
             states[is_orphan] = LINKED
             states[missing[np.argsort(~is_orphan[missing], kind="stable")][: is_orphan.sum()]] = ORPHANED
+        patterns = self.database.emptiness(link.table, link.beside)
+        for pattern, is_empty in link.is_empty_when:
+            states[(patterns == pattern) & ((states == EMPTIED) != is_empty)] = EMPTIED if is_empty else usual
         return states
 
     def _scope(self, scopes: tuple[Scope, ...]) -> Sides:
@@ -113,9 +119,7 @@ class _Filling:
 
     def _bound(self, bound: Bound) -> Sides:
         """Turned so that the child's is to be the greater."""
-        link, database = self.link, self.database
-        ours = numbers_of(database.frames[database.end(link.table, bound.path)][bound.column])
-        ours = at_rows(ours, database.follow(link.table, bound.path), np.nan)
+        ours = self.database.numbers(self.link.table, bound.path, bound.column)
         return Sides(bound.sign * ours, bound.sign * numbers_of(self.parent[bound.of_parent]))
 
     def _depths(self, scope: Sides) -> np.ndarray | None:
@@ -128,7 +132,7 @@ class _Filling:
         depths = self._helper(self.parent, "depth", 1)
         if link.twin:
             return depths
-        is_linked = np.isin(self.states, [LINKED, OUTSIDE])
+        is_linked = np.isin(self.states, MATCHED)
         first = self._bound(link.bounds[0]).parent if link.bounds else depths
         order = np.lexsort((-self.degrees, first, is_linked))
         roots = order[~pd.Index(scope.parent[order]).duplicated()]
@@ -145,7 +149,7 @@ class _Filling:
 
     def _limits(self, scope: Sides, depths: np.ndarray | None) -> Limits:
         link, rows = self.link, np.arange(len(self.parent))
-        copied, unique = dict(zip(link.reference.columns, link.reference.to, strict=True)) | link.copies, []
+        copied, unique = link.key_columns | link.copies, []
         for names in link.unique:
             ours, theirs = [n for n in names if n not in copied], [copied[n] for n in names if n in copied]
             # A key with a column that is still to be written is left to the reference that writes it.
@@ -196,10 +200,12 @@ class _Filling:
         traits += [
             Sides(self._helper(self.child, link.wish(each), -1), each.codes(self.parent))
             for each in link.traits
+            if each.column in self.parent  # in a cycle, it may be one that is still to be written
         ]
         if link.bounds:
             near = self._bound(link.bounds[0])
-            near = Sides(near.child - self._helper(self.child, "lag", 0).clip(0), near.parent)
+            lags = LAG_GROWTH ** self._helper(self.child, "lag", 0).clip(0) - 1
+            near = Sides(near.child - lags, near.parent)
         return traits, settled, near
 
     def _match(self, children: np.ndarray, scope: Sides, depths: np.ndarray | None) -> Matching:
@@ -219,18 +225,16 @@ class _Filling:
             children = np.sort(children[np.argsort(turns, kind="stable")[: len(self.parent)]])
         scopes = [(children, scope)]
         if link.usual_scope:
-            scopes.insert(
-                0, (children[self.states[children] == LINKED], self._scope((*link.scopes, link.usual_scope)))
-            )
+            usual = self._scope((*link.scopes, link.usual_scope))
+            scopes.insert(0, (children[self.states[children] != OUTSIDE], usual))
         elif link.private_to is not None:
             scopes.insert(0, (children, self._dealt(children, scope, traits)))
         for rows, within in scopes:
             matching = Matching(within, traits, near, self.limits, self.rng, self.chosen)
-            if link.is_mutual:
-                self.partners = np.maximum(
-                    self.partners, matching.mutually(rows[self.limits.starts[rows] >= 0])
-                )
-            elif len(left := matching.left(rows)):
+            if self.starts is not None:
+                is_returned = (self.starts[rows] >= 0) & (link.is_mutual | (self.states[rows] == RETURNED))
+                self.partners = np.maximum(self.partners, matching.mutually(rows[is_returned]))
+            if not link.is_mutual and len(left := matching.left(rows)):
                 self._place(matching, left, matching.levels[settled])
         return matching
 
@@ -309,7 +313,7 @@ class _Filling:
                 matching.in_blocks(
                     np.flatnonzero(broken), np.full(len(self.parent), 1 if link.is_one_to_one else 3)
                 )
-        lost = np.isin(self.states, [LINKED, OUTSIDE]) & (self.chosen < 0)
+        lost = np.isin(self.states, MATCHED) & (self.chosen < 0)
         if state := self._unlinked_state():
             self.states[lost], lost = state, np.zeros(len(lost), bool)
         rows = np.select([self.states == EMPTIED, self.states == ORPHANED], [EMPTY, ORPHAN], self.chosen)

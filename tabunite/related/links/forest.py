@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tabunite.keys import KeyGraph, Reference, TableKeys
-from tabunite.related.links.fitting import Study
 from tabunite.related.links.link import Link, Table
+from tabunite.related.links.study import Study
 from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes
 
 # The stand-ins for a key that is only written after drawing, and for an owning reference to such a key.
@@ -20,8 +20,8 @@ def strip(study: Study, tables: dict[str, Table]) -> tuple[dict[str, pd.DataFram
     forest = {name: replace(keys, references=()) for name, keys in graph.tables.items()}
     written: dict[str, set[str]] = {}
     for name, table in tables.items():
-        keys, helpers = graph.tables[name], study.helpers.get(name, {})
-        written[name] = {column for link in table.links for column in link.copies} | study.skipped[name]
+        keys, helpers = graph.tables[name], study.helpers[name]
+        written[name] = {column for link in table.links for column in link.copies} | study.built[name]
         gone = written[name] - {column for link in table.links for column in link.learned}
         owners, replaced = [table.owner.reference] if table.owner else [], set()
         if table.owner and written[parent := owners[0].table] & set(owners[0].to):

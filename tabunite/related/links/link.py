@@ -11,8 +11,14 @@ from tabunite.related.links.made_up import BuiltKey, UnusedKeys
 from tabunite.related.links.traits import Trait
 from tabunite.schema.keys.matching import EMPTY, ORPHAN
 
-# A child's states. It refers to a parent outside its usual scope, or to the row that its twin refers to.
-LINKED, OUTSIDE, SAME, EMPTIED, ORPHANED = "linked", "outside", "same", "empty", "orphan"
+# A child's states.
+LINKED, EMPTIED, ORPHANED = "linked", "empty", "orphan"
+OUTSIDE = "outside"  # its parent is not of its usual scope
+SAME = "same"  # it refers to the row that its twin refers to
+RETURNED = "returned"  # another child joins the same two rows the other way round
+MATCHED = (LINKED, OUTSIDE, RETURNED)
+
+LAG_GROWTH = 1.15  # a lag is drawn as a power of this
 
 
 def states_of(parents: np.ndarray) -> np.ndarray:
@@ -49,10 +55,13 @@ class Link:
     learned: tuple[str, ...] = ()  # those of them that the child draws first, to say which parent it wants
     shared: dict[str, str] = field(default_factory=dict)  # key columns that another reference has written
     nullable: tuple[str, ...] = ()  # the columns that are empty in an empty key
+    padded: tuple[str, ...] = ()  # those that are filled even in a row that has no parent
+    # Earlier references, and the patterns of their being empty that settle whether this one is.
+    beside: tuple[int, ...] = ()
+    is_empty_when: tuple[tuple[int, bool], ...] = ()
     scopes: tuple[Scope, ...] = ()
     usual_scope: Scope | None = None
-    bounds: tuple[Bound, ...] = ()
-    has_lag: bool = False  # the child draws how far it lies from the parent in the first bound
+    bounds: tuple[Bound, ...] = ()  # the child draws its lag behind the first
     unique: tuple[tuple[str, ...], ...] = ()
     traits: tuple[Trait, ...] = ()
     mean_degree: float = 1.0
@@ -80,6 +89,10 @@ class Link:
 
     def wish(self, trait: Trait) -> str:
         return self.helper(f"wants {self.traits.index(trait) + 1}")
+
+    @property
+    def key_columns(self) -> dict[str, str]:
+        return dict(zip(self.reference.columns, self.reference.to, strict=True))
 
     @property
     def own_columns(self) -> list[str]:

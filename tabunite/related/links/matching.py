@@ -234,12 +234,15 @@ class Matching:
         starts, partners = self.limits.starts, np.full(len(self.chosen), NONE)
         assert starts is not None
         for level in [*np.repeat(range(len(self.levels)), _RETRIES)[::-1], *[0] * _SEARCH_ROUNDS]:
-            left = self.rng.permutation(self.left(children))
+            if len(left := self.rng.permutation(self.left(children))) < 2:
+                break
             left = left[np.argsort(self.scope.child[left], kind="stable")]
             askers, asked = left[0::2], left[1::2]
             blocks = Sides(self.levels[level].child[askers], self.levels[level].parent[starts[asked]])
             ours, theirs = pair_nearest(blocks, Sides(np.zeros(len(askers)), np.zeros(len(asked))))
-            admitted = self.offer(askers[ours], starts[asked[theirs]])
-            askers, asked = askers[ours[admitted]], asked[theirs[admitted]]
+            askers, asked = askers[ours], asked[theirs]
+            works = np.flatnonzero(self.limits.permits(self.chosen, asked, starts[askers]))
+            works = works[self.offer(askers[works], starts[asked[works]])]
+            askers, asked = askers[works], asked[works]
             self.chosen[asked], partners[askers], partners[asked] = starts[askers], asked, askers
         return partners

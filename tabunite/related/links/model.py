@@ -20,10 +20,11 @@ from tabunite.related.links.absent import OWNER, STATE, add_absent, remove_absen
 from tabunite.related.links.cells import Storage
 from tabunite.related.links.database import Database
 from tabunite.related.links.filling import Drawing, Settle, fill_link
-from tabunite.related.links.fitting import Study, fit_link, fit_owner
+from tabunite.related.links.fitting import fit_link, fit_owner
 from tabunite.related.links.forest import OWNER_ROW, strip
 from tabunite.related.links.link import EMPTIED, Link, Table
 from tabunite.related.links.made_up import BuiltKey
+from tabunite.related.links.study import Study
 from tabunite.related.links.writing import Writer
 from tabunite.schema.keys.matching import key_codes
 
@@ -69,10 +70,10 @@ class Links:
             written = {
                 column for link in (owners[name], *links) if link for column in (*link.copies, *link.alike)
             }
-            storage = {each: Storage.of(named[name][each]) for each in sorted(written | study.skipped[name])}
+            storage = {each: Storage.of(named[name][each]) for each in sorted(written | study.built[name])}
             headers = [each if isinstance(each, int | float) else str(each) for each in frames[name].columns]
             tables[name] = Table(headers, owners[name], links, built[name], storage)
-            study.helper_kinds.setdefault(name, {}).update(_label_keys(study, tables[name]))
+            study.helper_kinds[name].update(_label_keys(study, tables[name]))
         _check_cycles(tables)
         prepared, forest = strip(study, tables)
         for name in reversed(order):
@@ -80,11 +81,13 @@ class Links:
                 add_absent(prepared, forest, name, bool(owner.orphans and owner.orphans.sentinel))
         for name in (name for name in order if STATE in prepared[name]):
             tables[name] = _with_absent_rows(tables[name], named[name], prepared[name])
-            study.helper_kinds.setdefault(name, {})[STATE] = Kind.category
+            study.helper_kinds[name][STATE] = Kind.category
         trimming = _trimming(database, tables)
         spare = {link.reference.table: _spare(database, link) for link in trimming}
-        links_ = cls(graph, forest, tables, study.wants, spare, [(each.table, each.at) for each in trimming])
-        return Prepared(links_, prepared, forest, {name: study.helper_kinds.get(name, {}) for name in named})
+        links_ = cls(
+            graph, forest, tables, dict(study.wants), spare, [(each.table, each.at) for each in trimming]
+        )
+        return Prepared(links_, prepared, forest, {name: study.helper_kinds[name] for name in named})
 
     def fill(
         self,
@@ -216,6 +219,7 @@ def _fit_links(study: Study, table: str, owner: Link | None) -> list[Link]:
     ):
         if not owner or at != owner.at:
             links.append(fit_link(study, table, at, [*filter(None, [owner]), *links]))
+    study.finished.add(table)
     return links
 
 

@@ -20,7 +20,7 @@ TRAIT_KINDS = (*ORDERED_KINDS, Kind.category, Kind.ordered, Kind.boolean)
 
 _BINS = 12
 _MOST_LABELS = 64
-_MOST_TRAITS = 3
+_MOST_TRAITS, _SHORT_LIST = 3, 10
 _LEAST_INFORMATION = 0.01  # in nats, beyond chance
 _EXACT_DEGREES, _DEGREE_GROWTH = 6, 1.5
 
@@ -100,19 +100,19 @@ def choose_traits(
     All arrays have a code for each child. What a trait tells by chance is found by shuffling it.
     """
     chosen: list[Trait] = []
-    while known and len(chosen) < _MOST_TRAITS:
+    left = list(candidates)
+    while known and left and len(chosen) < _MOST_TRAITS:
         given = combined([np.zeros(len(known[0]), int), *(candidates[each] for each in chosen)])
         by_block, shuffled = np.argsort(given), np.lexsort((rng.random(len(given)), given))
         mixed = np.empty_like(by_block)
         mixed[by_block] = shuffled
+        told = {}
+        for trait in left:
+            real, chance = (combined([given, each]) for each in (candidates[trait], candidates[trait][mixed]))
+            told[trait] = max(_entropy(chance, each) - _entropy(real, each) for each in known)
+        best, *left = sorted(left, key=lambda trait: -told[trait])[:_SHORT_LIST]
         # Small samples show more by chance: about this much, by the spread of a chi-squared statistic.
-        best, gain = None, _LEAST_INFORMATION + _BINS / len(given)
-        for trait, codes in candidates.items():
-            if trait not in chosen:
-                real, chance = combined([given, codes]), combined([given, codes[mixed]])
-                told = max(_entropy(chance, each) - _entropy(real, each) for each in known)
-                best, gain = (trait, told) if told > gain else (best, gain)
-        if best is None:
+        if told[best] < _LEAST_INFORMATION + _BINS / len(given):
             break
         chosen.append(best)
     return chosen

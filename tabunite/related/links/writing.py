@@ -45,15 +45,10 @@ class Writer:
         """Orphans with one number in `orphans` get one key."""
         table, rows = link.table, self.database.parents[link.table, link.at]
         parent = self.database.frames[link.reference.table]
-        unwritten = {n: link.copies[n] for n in link.own_columns if n not in self.database.frames[table]}
         self.copy(table, link.at, link.copies)
-        if (rows < 0).any() and len(parent):  # the rest of a key that is only partly empty or wrong
-            self.copy(
-                table,
-                link.at,
-                unwritten,
-                np.where(rows < 0, self.rng.integers(len(parent), size=len(rows)), -1),
-            )
+        if (rows < 0).any() and len(parent):
+            others = np.where(rows < 0, self.rng.integers(len(parent), size=len(rows)), -1)
+            self.copy(table, link.at, {name: link.copies[name] for name in link.padded}, others)
         self.empty(link)
         is_orphan = rows == ORPHAN
         if link.orphans and is_orphan.any() and not (link.orphans.is_dated and link.learned):

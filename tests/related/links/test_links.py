@@ -226,3 +226,27 @@ def test_a_key_keeps_its_dtype_whatever_its_parents_is(rng, dtype):
     assert made["staff"]["boss"].dtype.name == bosses.dtype.name
     rows = parent_rows(made["staff"], graph.tables["staff"].references[0], made["staff"])
     assert (np.sum(rows == EMPTY), np.sum(rows == ORPHAN)) == (1, 2)
+
+
+def test_of_two_keys_that_exclude_each_other_one_is_filled(rng):
+    on_post = rng.random(500) < 0.6
+    targets = pd.Series(rng.integers(1, 81, 500))
+    comments = table(500, post_id=targets.where(on_post), photo_id=targets.mask(on_post))
+    references = to("posts", "post_id", may_own=False), to("photos", "photo_id", may_own=False)
+    graph = KeyGraph({"posts": keyed(), "photos": keyed(), "comments": keyed(*references)})
+    prepared = Links.fit({"posts": table(80), "photos": table(80), "comments": comments}, graph, SAFE)
+    drawn = prepared.frames["comments"].apply(lambda cells: cells.array[rng.permutation(500)])
+    made = prepared.links.fill(prepared.frames | {"comments": drawn}, 0)["comments"]
+    assert len(made) == 500 and (made["post_id"].isna() != made["photo_id"].isna()).all()
+
+
+def test_as_many_links_are_returned_as_really_are(rng):
+    edges = rng.integers(1, 301, (900, 2))
+    follows = pd.DataFrame(np.r_[edges, edges[:300, ::-1]], columns=["a", "b"]).drop_duplicates()
+    graph = KeyGraph({"users": keyed(), "follows": keyed(to("users", "a"), to("users", "b"), key=("a", "b"))})
+    prepared = Links.fit({"users": table(300), "follows": follows}, graph, SAFE)
+    made = prepared.links.fill(prepared.frames, 0)["follows"]
+    ours, theirs = (
+        len(each.merge(each, left_on=["a", "b"], right_on=["b", "a"])) for each in (made, follows)
+    )
+    assert ours == pytest.approx(theirs, rel=0.05)
