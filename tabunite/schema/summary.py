@@ -86,7 +86,8 @@ def _made_up(schema: Schema) -> str:
     names: dict[str, dict[str, None]] = {what: {} for what in _MADE_UP.values()}
     for name, column in schema.columns.items():
         if isinstance(column, FakeColumn) and any(each.startswith(column.FILLED) for each in column.labels):
-            owner = schema.structures.owner(name)
+            if isinstance(owner := schema.structures.owner(name), Remarks) and not owner.is_prose:
+                continue
             names[_MADE_UP[column.kind]][f"parts of {owner.name!r}" if owner else repr(name)] = None
     listed = [f"{what} in {', '.join(columns)}" for what, columns in names.items() if columns]
     return f"made up: {'; '.join(listed)}" if listed else ""
@@ -131,12 +132,17 @@ def _structure_warnings(schema: Schema) -> list[str]:
 def _filler_warnings(schema: Schema) -> list[str]:
     remarks = {each.parts[0].name: each for each in schema.structures if isinstance(each, Remarks)}
     return [
-        f"column {remarks[name].name!r}: all but {len(remarks[name].literals):,} common text(s) become filler"
+        _fate_of_rare(remarks[name])
         if name in remarks
         else f"column {name!r} is free text, and becomes filler"
         for name, column in schema.columns.items()
         if isinstance(column, FakeColumn) and column.kind == Kind.text and column.FILLED in column.labels
     ]
+
+
+def _fate_of_rare(remarks: Remarks) -> str:
+    fate = "filler" if remarks.is_prose else remarks.placeholder
+    return f"column {remarks.name!r}: all but {len(remarks.literals):,} common text(s) become {fate}"
 
 
 def _doubt(column: Column) -> str:

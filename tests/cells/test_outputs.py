@@ -135,6 +135,17 @@ def test_codes_of_many_shapes_keep_their_shapes_and_long_ones_are_fresh():
     assert made["cabin"].str.fullmatch(r"[A-D](?:[1-9]\d?|1[0-3]\d)").all()
 
 
+def test_rare_places_beside_a_common_one_become_a_placeholder_and_not_filler():
+    def place(rng):
+        town = "".join(rng.choice(["ash", "bur", "ford", "ley", "mor", "ton", "wick"], 4)).title()
+        return "Port Royal / Quay" if rng.random() < 0.15 else f"{town} Harbour / Quay"
+
+    model = fitted(table(place))
+    shares = model.sample(1000, seed=0)["cell"].value_counts(normalize=True)
+    assert shares.to_dict() == pytest.approx({"(other)": 0.85, "Port Royal / Quay": 0.15}, abs=0.06)
+    assert warnings(model.schema) == ["column 'cell': all but 1 common text(s) become (other)"]
+
+
 def test_a_common_comment_is_a_label_and_the_others_become_filler():
     common = ["No problems with the delivery at all.", "Please call John Smith about this one."]
     frame = table(
