@@ -35,6 +35,8 @@ _VERBS = folded(
     " transferencia pago bonifico overboeking przelew перевод оплата تحويل دفع μεταφορά"
 )
 _PREPOSITIONS = folded("to from by for with an von de à a para por naar aan od dla от для إلى من σε από")
+# Unlike "to" and "from", these seldom lead up to a place that shares a given name, such as Sofia.
+_COMPANY = folded("for with by für mit pour avec para con voor met dla для")
 _SURE_TITLES = folded("mr mrs dr prof herr herrn frau mme mlle sra srta dra dott dhr mevr attn г-н г-жа д-р")
 _ROLES = folded("nurse patient customer client owner payee")
 MASK = re.compile(r"\[(?:name|email|phone|account|number)\]")
@@ -93,7 +95,8 @@ class _Text:
             or (before[1] in _VERBS | _ROLES and self.words[run[0]][0].istitle())
         )
         if len(keys) < 2:
-            return is_cued and full[0] in GIVEN_NAMES
+            is_company = before[1] in _COMPANY and _is_unusual(full[0]) and full[0] not in lexicon.places()
+            return (is_cued or is_company) and full[0] in GIVEN_NAMES
         if self.is_lower and self.text.isascii() and not is_cued and GIVEN_NAMES.isdisjoint(keys):
             return False
         if " ".join(self.keys[run[0] : run[-1] + 1]) in lexicon.places():

@@ -82,6 +82,8 @@ def test_things_are_not_people(header, labels):
         ("Seen by Nurse Quolt", "Seen by Nurse [name]"),
         ("تحويل إلى محمد العتيبي", "تحويل إلى [name]"),
         ("振込 山田 太郎", "振込 [name]"),
+        ("Gift for Anna", "Gift for [name]"),
+        ("Essen mit Peter", "Essen mit [name]"),
     ],
 )
 def test_personal_parts_of_a_label_are_masked(label, masked):
@@ -98,7 +100,7 @@ def test_harmless_texts_hold_nothing():
     texts = (
         "Card payment;First Name;Max Temp;Bill Length;Transfer to Savings Account;John Wayne Airport;"
         "San Francisco;Dr Pepper;MS Office;2023-01-05 10:30;01-02-2023 10;0.12345678901;"
-        "Sri Lanka;Virginia Beach;高血压;Rose Gold"
+        "Rent for June;Flight to Sofia;Tax for Virginia;Sri Lanka;Virginia Beach;高血压;Rose Gold"
     )
     assert not holds_personal(pd.Series(texts.split(";"))).any()
 
