@@ -53,13 +53,11 @@ def add_absent(frames: dict[str, pd.DataFrame], forest: KeyGraph, table: str, ha
 
 def _extended(parent: pd.DataFrame, keys: dict[str, pd.Series], states: np.ndarray) -> pd.DataFrame:
     positions = np.arange(len(parent) + len(states)) - len(parent)
-    # NumPy's whole numbers and truth values cannot be empty.
-    plain = [
-        name for name, dtype in parent.dtypes.items() if isinstance(dtype, np.dtype) and dtype.kind in "iub"
-    ]
-    frame = parent.assign(**{name: parent[name].convert_dtypes() for name in plain}).reindex(
-        range(len(positions))
-    )
+    frame = parent.copy()
+    for name in parent:  # NumPy's whole numbers and truth values cannot be empty
+        if isinstance(parent[name].dtype, np.dtype) and parent[name].dtype.kind in "iub":
+            frame[name] = parent[name].convert_dtypes()
+    frame = frame.reindex(range(len(positions)))
     for name, cells in keys.items():
         frame[name] = Storage.of(parent[name]).hold(frame[name], cells_at(cells, positions), positions >= 0)
     before = parent[STATE].to_numpy() if STATE in parent else np.full(len(parent), _PRESENT, object)

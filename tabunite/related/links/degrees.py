@@ -67,7 +67,9 @@ def deal(
     order = np.lexsort((levels[-1].child, -wanted, owners))
     owners, wanted = owners[order], wanted[order]
     # An owner with very many children is cut into stretches, so that the rounds stay few.
-    cuts = ranks_within(owners) % (_STRETCH * max(round(len(owners) / max(np.count_nonzero(degrees), 1)), 1))
+    cuts = ranks_within(owners) % (
+        _STRETCH * max(round(len(owners) / max(int(np.count_nonzero(degrees)), 1)), 1)
+    )
     at = np.flatnonzero(cuts == 0)
     stops, pool = np.r_[at[1:], len(owners)], rng.permutation(np.flatnonzero(degrees > 0))
     while len(at) and len(pool):

@@ -10,7 +10,7 @@ import pandas as pd
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.columns.labels import labels_of
 from tabunite.columns.placeholders import is_a_placeholder
-from tabunite.related.links.cells import compared, numbers_of
+from tabunite.related.links.cells import at_rows, compared, numbers_of
 from tabunite.related.links.database import Database
 from tabunite.related.links.helpers import with_helpers
 from tabunite.related.links.link import (
@@ -26,7 +26,7 @@ from tabunite.related.links.link import (
     states_of,
 )
 from tabunite.related.links.made_up import UnusedKeys
-from tabunite.related.links.matching import in_cycles
+from tabunite.related.links.matching import in_cycles, reverses
 from tabunite.related.links.study import EVIDENCE, Pairs, Study, is_telling
 from tabunite.schema.keys.matching import EMPTY, ORPHAN, combined, factorized, key_codes, repeats
 from tabunite.text.formats import MISSING_WORDS
@@ -121,7 +121,10 @@ def _with_twin(link: Link, pairs: Pairs) -> Link:
     pairs.states[pairs.rows[is_loop]] = SAME
     pairs.keep(pairs.rows[~is_loop])
     starts, ends = pairs.edges(twin)
-    is_simple, has_reverse = not repeats(combined([starts, ends])), _reverse_rows(pairs, twin) >= 0
+    is_simple, has_reverse = (
+        not repeats(combined([starts, ends])),
+        reverses(pairs.follow(twin), pairs.parents) >= 0,
+    )
     is_mutual = bool(is_simple and len(starts) and np.mean(~has_reverse) <= _SLIPS)
     is_partly = is_simple and not is_mutual and has_reverse.sum() >= 2 * EVIDENCE
     pairs.states[pairs.rows[has_reverse & is_partly]] = RETURNED
@@ -133,17 +136,6 @@ def _with_twin(link: Link, pairs: Pairs) -> Link:
         is_undirected=bool(is_mutual or is_partly or (is_simple and not has_reverse.any())),
         is_acyclic=not in_cycles(starts, ends, len(keys)).any(),
         is_rising=bool(twin and len(starts) >= 4 * EVIDENCE and (keys[starts] < keys[ends]).all()),
-    )
-
-
-def _reverse_rows(pairs: Pairs, twin: tuple[int, ...]) -> np.ndarray:
-    """For each edge, a child that goes the other way, or -1."""
-    starts, size = pairs.follow(twin) + 1, len(pairs.parent) + 1
-    edges = pd.Series(pairs.rows, starts * size + pairs.parents + 1)
-    return (
-        edges[~edges.index.duplicated()]
-        .reindex((pairs.parents + 1) * size + starts, fill_value=-1)
-        .to_numpy()
     )
 
 
@@ -161,7 +153,8 @@ def _with_copies(link: Link, pairs: Pairs, written: set[str]) -> Link:
         taken |= set() if is_label else set(each.columns)
     free = [name for name in kinds if name not in taken]
     if link.twin is not None and (link.is_mutual or not link.twin):
-        rows = _reverse_rows(pairs, link.twin) if link.is_mutual else pairs.parents
+        back = at_rows(pairs.rows, reverses(pairs.follow(link.twin), pairs.parents))
+        rows = back if link.is_mutual else pairs.parents
         alike = [name for name, to in _agreeing(pairs, free, pairs.child[free], rows) if name == to]
         link, free = replace(link, alike=tuple(alike)), [name for name in free if name not in alike]
     for name, to in _agreeing(pairs, free, pairs.parent[list(pairs.parent_kinds)], pairs.parents):

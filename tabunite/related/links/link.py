@@ -107,6 +107,12 @@ class Link:
         """As where each visit names the patient's previous one."""
         return self.twin == () and self.is_acyclic and self.is_one_to_one and bool(self.scopes)
 
+    @property
+    def last_resort(self) -> str | None:
+        """The state of a row that no parent is permitted to. Without one, the row is left out."""
+        states = (EMPTIED, SAME, ORPHANED) if self.twin == () else (EMPTIED,)
+        return next((each for each in states if each in self.states), None)
+
     def facts(self, database: Database) -> list[str]:
         """What holds of it in the output, in words."""
         cells = {name: to for name, to in self.copies.items() if name not in self.reference.columns}

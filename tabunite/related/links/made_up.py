@@ -82,7 +82,9 @@ class BuiltKey:
             return None
         text, last = frame[column].iloc[-1], frame.iloc[-1]
         spelled = {
-            name: labels_of(pd.Series([last[name]], dtype=object))[0] for name in frame if name != column
+            name: labels_of(pd.Series([last[name]], dtype=object))[0]
+            for name in frame.columns
+            if name != column
         }
         inside = [name for name, each in spelled.items() if each and each in text]
         inside = sorted(inside, key=lambda name: name not in referring)[: 2 * _MOST_PARTS]

@@ -73,6 +73,15 @@ def in_cycles(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
     return (component[starts] == component[ends]) & (starts != ends)
 
 
+def reverses(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """For each edge, one that goes the other way, or `NONE`."""
+    edges = pd.Series(np.arange(len(starts)), (starts.astype(np.int64) << 32) + ends)[
+        (starts >= 0) & (ends >= 0)
+    ]
+    back = (ends.astype(np.int64) << 32) + starts
+    return edges[~edges.index.duplicated()].reindex(back, fill_value=NONE).to_numpy()
+
+
 @dataclass
 class Limits:
     """What no choice of parents may break."""
@@ -229,9 +238,9 @@ class Matching:
             self.offer(children[asking[best]], offered[best])
             children = children[(tried < size) | (count_codes(asking, len(children)) > 0)]
 
-    def mutually(self, children: np.ndarray) -> np.ndarray:
-        """Pairs children so that each refers to where the other starts. Gives each one's partner."""
-        starts, partners = self.limits.starts, np.full(len(self.chosen), NONE)
+    def mutually(self, children: np.ndarray) -> None:
+        """Pairs children so that each refers to where the other starts."""
+        starts = self.limits.starts
         assert starts is not None
         for level in [*np.repeat(range(len(self.levels)), _RETRIES)[::-1], *[0] * _SEARCH_ROUNDS]:
             if len(left := self.rng.permutation(self.left(children))) < 2:
@@ -243,6 +252,4 @@ class Matching:
             askers, asked = askers[ours], asked[theirs]
             works = np.flatnonzero(self.limits.permits(self.chosen, asked, starts[askers]))
             works = works[self.offer(askers[works], starts[asked[works]])]
-            askers, asked = askers[works], asked[works]
-            self.chosen[asked], partners[askers], partners[asked] = starts[askers], asked, askers
-        return partners
+            self.chosen[asked[works]] = starts[askers[works]]

@@ -19,7 +19,7 @@ from tabunite.privacy.policy import Policy
 from tabunite.related.links.absent import OWNER, STATE, add_absent, remove_absent
 from tabunite.related.links.cells import Storage
 from tabunite.related.links.database import Database
-from tabunite.related.links.filling import Drawing, Settle, fill_link
+from tabunite.related.links.filling import Settle, fill_link
 from tabunite.related.links.fitting import fit_link, fit_owner
 from tabunite.related.links.forest import OWNER_ROW, strip
 from tabunite.related.links.link import EMPTIED, Link, Table
@@ -71,7 +71,9 @@ class Links:
                 column for link in (owners[name], *links) if link for column in (*link.copies, *link.alike)
             }
             storage = {each: Storage.of(named[name][each]) for each in sorted(written | study.built[name])}
-            headers = [each if isinstance(each, int | float) else str(each) for each in frames[name].columns]
+            headers: list[str | int | float] = [
+                each if isinstance(each, int | float) else str(each) for each in frames[name].columns
+            ]
             tables[name] = Table(headers, owners[name], links, built[name], storage)
             study.helper_kinds[name].update(_label_keys(study, tables[name]))
         _check_cycles(tables)
@@ -112,12 +114,11 @@ class Links:
             if settle is None:
                 return frame, np.zeros(len(frame), bool)
             again, broken = settle(name, frame[columns[name]])
-            return frame.assign(**{each: again[each].array for each in columns[name]}), broken
+            return pd.concat([again, frame.drop(columns=columns[name])], axis=1), broken
 
         self._find_owners(database)
-        drawing = Drawing(database, writer, settled, rng)
         for name, table in self.tables.items():
-            lost = self._fill_table(name, table, drawing)
+            lost = self._fill_table(name, table, writer, settled)
             if lost and tell:
                 tell(f"left out {lost:,} drawn row(s) of {name!r} that no parent was permitted to")
         finished = dict(drawn)
@@ -142,18 +143,18 @@ class Links:
                     database, name, table.filled, [each for each in owners if each.reference.table == name]
                 )
 
-    def _fill_table(self, name: str, table: Table, drawing: Drawing) -> int:
-        database, lost = drawing.database, 0
+    def _fill_table(self, name: str, table: Table, writer: Writer, settle: Settle) -> int:
+        database, lost = writer.database, 0
         frame = database.frames[name]
         if table.owner and (OWNER_ROW in frame or OWNER in frame):
-            drawing.writer.write(table.owner, np.asarray(frame.get(OWNER, ())))
+            writer.write(table.owner, np.asarray(frame.get(OWNER, ())))
         for link in table.links:
             if EMPTIED in link.states:
                 database.optional.add((name, link.at))
-            lost += fill_link(link, drawing, (name, link.at) in self.trimming)
+            lost += fill_link(link, writer, settle, (name, link.at) in self.trimming)
         for key in table.built:
             frame = database.frames[name]
-            drawing.writer.put(name, key.column, key.build(frame), np.ones(len(frame), bool))
+            writer.put(name, key.column, key.build(frame), np.ones(len(frame), bool))
         # Matching keeps keys unique among linked rows. Orphans and built keys may still clash by chance.
         keys = self.graph.tables[name]
         for names in (keys.key, *keys.unique):
@@ -212,7 +213,8 @@ def _with_parts_unique(graph: KeyGraph, built: Mapping[str, list[BuiltKey]]) -> 
 
 def _fit_links(study: Study, table: str, owner: Link | None) -> list[Link]:
     """Lookups come last, and a wide key comes before the narrower ones inside it, which it settles."""
-    graph, links = study.database.graph, []
+    graph = study.database.graph
+    links: list[Link] = []
     references = dict(enumerate(graph.tables[table].references))
     for at in sorted(
         references, key=lambda at: (graph.tables[references[at].table].lookup, -len(references[at].to))
@@ -245,7 +247,7 @@ def _label_keys(study: Study, table: Table) -> dict[str, Kind]:
 
 
 def _with_absent_rows(table: Table, real: pd.DataFrame, prepared: pd.DataFrame) -> Table:
-    filled = tuple(name for name in real if name in prepared and real[name].notna().all())
+    filled = tuple(name for name in real.columns if name in prepared and real[name].notna().all())
     widened = {name: Storage.of(real[name]) for name in filled if real[name].dtype != prepared[name].dtype}
     return replace(table, filled=filled, storage=widened | table.storage)
 

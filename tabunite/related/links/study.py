@@ -98,4 +98,4 @@ class Pairs:
 
 def is_telling(by_chance: np.ndarray) -> bool:
     """Whether a pattern that the real rows keep is broken by enough of those that chance has paired."""
-    return np.count_nonzero(~by_chance) >= min(EVIDENCE, max(len(by_chance) // 3, 2))
+    return int(np.count_nonzero(~by_chance)) >= min(EVIDENCE, max(len(by_chance) // 3, 2))

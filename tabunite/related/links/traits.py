@@ -68,7 +68,7 @@ class Trait:
             return np.where(np.isnan(numbers), 0, 1 + np.searchsorted(self.cuts, numbers, "right"))
         codes, values = factorized(parent[self.column])
         known = pd.Index(self.labels, dtype=object).get_indexer(
-            pd.Index(labels_of(pd.Series(values)), object)
+            pd.Index(labels_of(pd.Series(values)), dtype=object)
         )
         return np.r_[known + 1, 0][codes]
 

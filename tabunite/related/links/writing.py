@@ -37,10 +37,6 @@ class Writer:
             parent = self.database.frames[self.database.reference(table, at).table]
             self.put(table, name, cells_at(parent[to], rows), rows >= 0)
 
-    def copy_keys(self, table: str, at: int) -> None:
-        reference = self.database.reference(table, at)
-        self.copy(table, at, dict(zip(reference.columns, reference.to, strict=True)))
-
     def write(self, link: Link, orphans: np.ndarray) -> None:
         """Orphans with one number in `orphans` get one key."""
         table, rows = link.table, self.database.parents[link.table, link.at]
@@ -63,9 +59,5 @@ class Writer:
         is_empty = self.database.parents[link.table, link.at] == EMPTY
         for name in link.nullable:
             cells = self.database.frames[link.table][name]
-            self.put(
-                link.table,
-                name,
-                cells_at(cells, np.full(len(cells), -1)),
-                is_empty & cells.notna().to_numpy(),
-            )
+            nothing = cells_at(cells, np.full(len(cells), -1))
+            self.put(link.table, name, nothing, is_empty & cells.notna().to_numpy())

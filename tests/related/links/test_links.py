@@ -250,3 +250,13 @@ def test_as_many_links_are_returned_as_really_are(rng):
         len(each.merge(each, left_on=["a", "b"], right_on=["b", "a"])) for each in (made, follows)
     )
     assert ours == pytest.approx(theirs, rel=0.05)
+
+
+def test_a_column_may_be_called_what_a_helper_is():
+    real, graph, _ = fitted("company")
+    staff = real["staff"].assign(degree="none", depth=-5, **{"(state)": 1}).rename(columns={"town": 7})
+    prepared = Links.fit(real | {"staff": staff}, graph, SAFE)
+    made = prepared.links.fill(prepared.frames, 0)
+    assert list(made["staff"]) == list(staff)
+    ours, theirs = (degrees(each, "staff", "manager_id", "staff") for each in (made, real))
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.9
