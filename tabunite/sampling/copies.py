@@ -15,7 +15,7 @@ from tabunite.privacy.statistics import Statistics
 from tabunite.rowhash import hash_rows
 from tabunite.schema.table import Schema
 
-_TELLING = 0.1  # a part of a row points to its person if fewer people than this would share it by chance
+TELLING = 0.1  # a part of a row points to its person if fewer people than this would share it by chance
 _MOST_PATTERNS = 16
 
 
@@ -96,7 +96,7 @@ class _Telling:
 
     def __call__(self, names: list[str]) -> np.ndarray:
         others = [self._log_shares(name) for name in self._values if name not in names]
-        return self._of_whole_rows - np.sum(others, axis=0) < np.log(_TELLING / self._people)
+        return self._of_whole_rows - np.sum(others, axis=0) < np.log(TELLING / self._people)
 
     @cached_property
     def _of_whole_rows(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """All that is kept about a table besides the model: its columns, rules and spelling."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -75,7 +76,7 @@ class Schema:
             return name
 
         for name in self.columns:
-            helpers = {each: claim(each) for each in self._own_columns(name, np.empty(0)) if each != name}
+            helpers = {each: claim(each) for each in self.own_columns(name, np.empty(0)) if each != name}
             if changed := {old: new for old, new in helpers.items() if old != new}:
                 renamed[name] = changed
         for rule in self.rules:
@@ -83,6 +84,13 @@ class Schema:
                 rule = replace(rule, gap_suffix=claim(rule.gap_name).removeprefix(rule.gap_name))
             rules.append(rule)
         return replace(self, rules=rules, renamed=renamed)
+
+    def without(self, names: Collection[str]) -> Self:
+        """Without these columns, and the rules that name them."""
+        columns = {name: column for name, column in self.columns.items() if name not in names}
+        return replace(
+            self, columns=columns, rules=[each for each in self.rules if set(each.names) <= columns.keys()]
+        )
 
     def as_modelled(self, name: str, helpers: dict[str, Any]) -> dict[str, Any]:
         """What a column says of its helper columns, under the names that those have in the modelled table."""
@@ -129,14 +137,14 @@ class Schema:
             values[name] = column.encode(plain)
         return values
 
-    def _own_columns(self, name: str, cells: np.ndarray) -> dict[str, Any]:
+    def own_columns(self, name: str, cells: np.ndarray) -> dict[str, Any]:
         codes = self.codes.get(name)
         return codes.to_modelled(cells, self.columns) if codes else self.columns[name].to_modelled(cells)
 
     def to_modelled(self, values: Values) -> pd.DataFrame:
         modelled: dict[str, Any] = {}
         for name in self.columns:
-            modelled |= self.as_modelled(name, self._own_columns(name, values[name]))
+            modelled |= self.as_modelled(name, self.own_columns(name, values[name]))
         for rule in self.gaps:
             modelled[rule.gap_name] = rule.gaps(values, self.columns)
         if not modelled:  # only ids and constants: a model still needs something to draw

@@ -1,0 +1,89 @@
+"""The self-check on whole families: does the output tell the people who were learned from the others?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from tabunite.chain.check import rows_to_check, self_check
+from tabunite.columns.base import Column, Values
+from tabunite.columns.dtypes import OriginalDtype
+from tabunite.columns.kinds import Kind
+from tabunite.columns.numbers import NumberColumn
+from tabunite.fakes.column import FakeColumn
+from tabunite.metrics.gate import Check
+from tabunite.related.drawing import FamilyDrawer
+from tabunite.related.guard import Guard
+from tabunite.related.level import PERSON
+from tabunite.related.plan import Plan
+from tabunite.related.rows import Rows, means
+
+_MOST_ROWS, _FEWEST_FAMILIES, _MOST_FEATURES = 30_000, 100, 80
+
+
+def check_families(
+    drawer: FamilyDrawer, real: Mapping[str, Rows], held_out: np.ndarray, guard: Guard, seed: int
+) -> tuple[Check, float]:
+    """The verdict, and the share of the top table's families that hold a copy when none is redrawn.
+
+    `drawer` has no guard, like a saved model. Any top table can fail the check, and the people's says whether
+    it was complete.
+    """
+    plan, verdicts, copy_rate = drawer.plan, {}, 0.0
+    for top, rows in real.items():
+        people = rows.values[PERSON]
+        if plan.levels[top].traits.is_tiny or not 0 < held_out[people].sum() < len(people):
+            verdicts[top] = Check(
+                "self_check", True, f"table {top!r} has too few rows to test", complete=False
+            )
+            continue
+        affordable = max(_MOST_ROWS * len(rows) // _size(rows), _FEWEST_FAMILIES)
+        drawn = drawer.families(top, min(rows_to_check(plan.levels[top].schema), affordable), is_exact=False)
+        (columns, known), (_, made) = _portraits(plan, top, rows), _portraits(plan, top, drawn)
+        schema = replace(plan.levels[top].schema, columns=columns)
+        recurring = people if len(np.unique(people)) < len(people) else None
+        verdicts[top] = self_check(schema, known, recurring, held_out[people], made, seed)
+        if top == plan.top:
+            copy_rate = float(_holds_a_copy(guard, top, drawn).mean())
+    failed = [
+        replace(each, detail=f"{each.detail} in {top!r}") for top, each in verdicts.items() if not each.passed
+    ]
+    return next(iter(failed), verdicts[plan.top]), copy_rate
+
+
+def _size(rows: Rows) -> int:
+    return len(rows) + sum(map(_size, rows.below.values()))
+
+
+def _holds_a_copy(guard: Guard, level: str, rows: Rows) -> np.ndarray:
+    copied = guard.copied(level, rows) | guard.levels[level].rows.copied(rows.values)
+    for name, children in rows.below.items():
+        copied[children.owner[_holds_a_copy(guard, name, children)]] = True
+    return copied
+
+
+def _portraits(plan: Plan, top: str, rows: Rows) -> tuple[dict[str, Column], Values]:
+    """One row a family: its top row, and of each table under it the count, the means and the first labels."""
+    columns, values = {}, {}
+    for name, schema in plan.schemas.items():
+        if name != top and not plan.path(top, name):
+            continue
+        cells, owner = plan.gather(rows, top, name)
+        if name != top:
+            values[name] = np.bincount(owner, minlength=len(rows)) * 1.0
+            columns[name] = _any_number(name)
+        for own, column in schema.columns.items():
+            key = f"{name}.{own}"
+            if isinstance(column, FakeColumn) or len(columns) >= _MOST_FEATURES:
+                continue
+            if name != top and isinstance(column, NumberColumn):
+                columns[key], values[key] = _any_number(key), means(cells[own], owner, len(rows)).round(9)
+            else:
+                columns[key], values[key] = column, np.full(len(rows), np.nan)
+                values[key][owner[::-1]] = cells[own][::-1]
+    return columns, values
+
+
+def _any_number(name: str) -> NumberColumn:
+    common = {"name": name, "header": name, "reason": "", "original": OriginalDtype("float64")}
+    return NumberColumn(kind=Kind.number, has_missing=True, low=-np.inf, high=np.inf, **common)  # type: ignore[arg-type]
