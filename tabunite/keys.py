@@ -1,6 +1,6 @@
 """How related tables hang together. Names only: nothing here holds a cell."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class TableKeys:
     order: str | None = None  # the column that puts one owner's rows in order
     lookup: bool = False  # it describes no person, so it is copied as it is
     reasons: dict[str, str] = field(default_factory=dict)  # the evidence, by the name of the field
+    implied: bool = (
+        False  # the input lacks it: it holds only the ids that other tables have, and is never written
+    )
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class KeyGraph:
         """The first reference to another table that is no lookup. A table without one is a top table."""
         others = (each for each in self.tables[name].references if each.table != name and each.may_own)
         return next((each for each in others if not self.tables[each.table].lookup), None)
+
+    def without_implied(self) -> "KeyGraph":
+        """The keys of the input's own tables."""
+        real = {name: keys for name, keys in self.tables.items() if not keys.implied}
+        tables = {
+            name: replace(keys, references=tuple(each for each in keys.references if each.table in real))
+            for name, keys in real.items()
+        }
+        return KeyGraph(tables, self.person if self.person in real else None)
 
     def children(self, name: str) -> list[str]:
         """The tables whose rows this one owns."""

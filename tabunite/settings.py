@@ -28,7 +28,11 @@ def among(what: str, known: Collection[str]) -> AfterValidator:
 
 
 def beside_the_file(path: str, info: ValidationInfo) -> str:
-    return str(Path(info.context or ".", Path(path).expanduser()).absolute()) if info.context else path
+    return (
+        str(Path(info.context or ".", Path(path).expanduser()).absolute())
+        if info.context and "://" not in path
+        else path
+    )
 
 
 def _lines(header: Any) -> str | None:
@@ -97,6 +101,7 @@ class ReferenceSettings(Keys):
     columns: Annotated[_Texts, Field(min_length=1)]
     table: str
     to: _Texts | None = None  # the columns of `table` that it matches; None: its key
+    owns: bool = True  # False: it does not own the row, though it comes first
 
 
 class TableSettings(Keys):
@@ -202,6 +207,12 @@ class Settings(TableSettings):
         both = {key: _joined(own[key], keys[key]) for key in _ADDING if key in own and key in keys}
         return own | keys | both
 
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if self.rows and self.scale:
+            raise TabUniteError("give `rows` or `scale`, not both")
+        return self
+
     def check_columns(self, names: Iterable[Any]) -> None:
         if len(self.tables) > 1:
             raise TabUniteError(
@@ -262,6 +273,8 @@ class Settings(TableSettings):
         if isinstance(config, str | PathLike):
             config = cls.read(Path(config))
         keys = (config if isinstance(config, Keys) else cls.parse(config or {})).given(cls)
+        if overrides.get("rows") or overrides.get("scale"):  # either wins over the other too
+            keys = {key: value for key, value in keys.items() if key not in ("rows", "scale")}
         for key, value in overrides.items():
             if isinstance(value, Mapping):
                 keys[key] = keys.get(key, {}) | {str(name): each for name, each in value.items()}

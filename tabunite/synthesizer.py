@@ -1,40 +1,44 @@
 """Fit a model to a table, then sample, impute, save and load."""
 
+import logging
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from tabunite.bundle import Bundle, revive
-from tabunite.chain.check import rows_to_check, self_check
-from tabunite.chain.encode import encode
 from tabunite.chain.sample import Fitted, whole
-from tabunite.chain.train import choose_held_out, train
 from tabunite.errors import CheckFailedError, TabUniteError
+from tabunite.histories.fitting import fit_table
+from tabunite.histories.history import History
+from tabunite.histories.model import HistoryModel
+from tabunite.keys import KeyGraph
 from tabunite.metrics.gate import Check
 from tabunite.migrations import migrated
 from tabunite.models.registry import DEFAULT_MODEL, PRIVATE_MODEL, get_model
 from tabunite.privacy.guarantee import Guarantee
 from tabunite.privacy.policy import get_policy
 from tabunite.private.request import chosen_model
+from tabunite.related.model import RelatedModel
 from tabunite.sampling.copies import CopyGuard
-from tabunite.sampling.drawing import RowDrawer, check_count, condition_groups
+from tabunite.sampling.drawing import check_count
 from tabunite.sampling.imputation import impute
 from tabunite.sampling.where import UserWhere
+from tabunite.schema.keys.finding import find_keys_to_fit
 from tabunite.schema.table import Schema
 from tabunite.settings import Config, Settings
-from tabunite.training.context import Context
 from tabunite.training.options import TrainingLog, TrainOptions
+
+_LOG = logging.getLogger("tabunite")
 
 
 class Synthesizer:
-    """A model of one table.
+    """A model of one table, or of related tables.
 
     `config` is a settings file, or its keys as a mapping. The other arguments win over it. Without either,
     the model is the default one at effort `normal` under the `safe` policy, and the seed is 0; `seed=None`
@@ -83,8 +87,10 @@ class Synthesizer:
                 f"model {self.model!r} is its training rows, so it is for benchmarks and not safe to share"
             )
         self.log: TrainingLog | None = None
-        self.held_out: np.ndarray | None = None  # which of the fitted rows the model was not trained on
-        self._fitted: Fitted | None = None
+        self.held_out: Any = (
+            None  # a mask of the fitted rows that it was not trained on, or one for each table
+        )
+        self._fitted: Fitted | HistoryModel | RelatedModel | None = None
         self._guard: CopyGuard | None = None
         # The share of rows that copy a rare real row when none is redrawn, as from a saved model.
         self.copy_rate: float | None = None
@@ -93,40 +99,40 @@ class Synthesizer:
 
     def fit(
         self,
-        frame: pd.DataFrame | str | PathLike[str],
+        frame: pd.DataFrame | Mapping[str, pd.DataFrame] | str | PathLike[str],
         kinds: Mapping[Any, str] | None = None,
         rules: Iterable[str] = (),
     ) -> Self:
         """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found.
 
+        Related tables are a dict of frames by name. Among those, a column is `TABLE.COLUMN`, and a rule
+        begins with `TABLE:`.
+
         Under `safe` it holds some people out, and raises `CheckFailedError` if it remembers the others.
         With `epsilon`, `frame` may be a file's path, so that the guarantee covers the reading too.
         """
-        config, seed = Settings.load(self.config, kinds=kinds, rules=rules), self.options.seed
-        if self.model == PRIVATE_MODEL:
+        config = Settings.load(self.config, kinds=kinds, rules=rules)
+        if isinstance(frame, Mapping):
+            if self.model == PRIVATE_MODEL:
+                raise TabUniteError("differential privacy is offered for one table, and not for related ones")
+            related = RelatedModel.fit(*find_keys_to_fit(frame, config), config, self.options)
+            self._fitted, self._guard = related, None
+            held_out = related.held_out and {x: mask for x, mask in related.held_out.items() if x in frame}
+            vars(self).update(
+                log=related.log, held_out=held_out, check=related.check, copy_rate=related.copy_rate
+            )
+        elif self.model == PRIVATE_MODEL:
             from tabunite.private.fitting import fit_private
 
-            self._fitted, self.guarantee = fit_private(frame, config, seed)
-            return self
-        if not isinstance(frame, pd.DataFrame):
+            self._fitted, self.guarantee = fit_private(frame, config, self.options.seed)
+        elif isinstance(frame, pd.DataFrame):
+            self._fitted, self._guard, findings = fit_table(frame, config, self.options, self._refuse)
+            vars(self).update(vars(findings))
+        else:
             raise TabUniteError(
-                f"expected a pandas DataFrame, not {type(frame).__name__}: read files with read_table"
+                f"expected a pandas DataFrame or a dict of them, not {type(frame).__name__}: "
+                "read files with read_table or read_tables"
             )
-        encoded = encode(frame, config, self.policy, self._spec.encoder_class(), seed)
-        condition_groups(encoded.schema, config.where, config.balance)  # to refuse them before the wait
-        schema, people, model = encoded.schema, encoded.people, self._spec.generator_class()
-        held_out = choose_held_out(model, self.policy, people, len(frame), seed, bool(config.report))
-        options = replace(self.options, context=Context(self.policy, people=people, held_out=held_out))
-        generator, log = train(model, encoded.encoder, encoded.arrays, options)
-        guard, check, copy_rate = CopyGuard.of(schema, frame), None, None
-        if guard is not None and held_out is not None:
-            drawn = RowDrawer(schema, generator, np.random.default_rng(seed)).take(rows_to_check(schema), {})
-            check = self_check(schema, encoded.values, people, held_out, drawn, seed)
-            copy_rate = float(guard.copied(drawn).mean())
-            if not check.passed:
-                self._refuse(check)
-        self._fitted, self._guard, self.log = Fitted(schema, encoded.encoder, generator), guard, log
-        self.held_out, self.check, self.copy_rate = held_out, check, copy_rate
         return self
 
     def _refuse(self, check: Check) -> None:
@@ -139,7 +145,8 @@ class Synthesizer:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what a saved model does, and nothing of the real rows."""
         return vars(self) | {
-            "_fitted": self._fitted and self._fitted.to_bundle(),
+            "_fitted": self._fitted and self._to_bundle(),
+            "config": self.config.model_copy(update={"holdout": None}),  # which may be a URL with a password
             "_guard": None,
             "held_out": None,
         }
@@ -149,9 +156,19 @@ class Synthesizer:
         if state["_fitted"]:
             self._restore(state["_fitted"])
 
+    def _to_bundle(self) -> Bundle:
+        if not self.is_related:
+            return self._model.to_bundle()
+        related = Bundle.join(related=self._model.to_bundle())
+        return Bundle(related.meta | {"schema": {"policy": self.policy.name}}, related.arrays)
+
     def _restore(self, bundle: Bundle) -> None:
-        classes = self._spec.encoder_class(), self._spec.generator_class()
-        self._fitted = Fitted.from_bundle(bundle, *classes, self.options.device)
+        device = self.options.device
+        if "generator" not in bundle.meta:
+            self._fitted = RelatedModel.from_bundle(bundle.part("related"), device)
+            return
+        rows = Fitted.from_bundle(bundle, self._spec.encoder_class(), self._spec.generator_class(), device)
+        self._fitted = HistoryModel.from_bundle(bundle, rows, device) if "history" in bundle.meta else rows
 
     def __copy__(self) -> Self:
         """A copy stays in this process, so it goes on redrawing copies of real rows."""
@@ -163,15 +180,51 @@ class Synthesizer:
         return self.__copy__()  # nothing that it holds is ever changed in place
 
     @property
-    def _state(self) -> Fitted:
+    def _model(self) -> Fitted | HistoryModel | RelatedModel:
         if self._fitted is None:
             raise TabUniteError("this Synthesizer has no model yet: call fit, or Synthesizer.load")
         return self._fitted
 
+    def _of_one_table(self, what: str, instead: str) -> Fitted | HistoryModel:
+        if isinstance(model := self._model, RelatedModel):
+            raise TabUniteError(f"{what} is for one table, and this model is of related tables: {instead}")
+        return model
+
+    @property
+    def is_related(self) -> bool:
+        """Whether it was fitted on many tables."""
+        return isinstance(self._model, RelatedModel)
+
     @property
     def schema(self) -> Schema:
         """The kinds, rules and formats that were found."""
-        return self._state.schema
+        return self._of_one_table("`schema`", "use `schemas`").schema
+
+    @property
+    def history(self) -> History | None:
+        """Which columns are fixed for a person, and which is the order, if one table's rows hang together."""
+        return model.history if isinstance(model := self._model, HistoryModel) else None
+
+    @property
+    def _related(self) -> RelatedModel:
+        if not isinstance(model := self._model, RelatedModel):
+            raise TabUniteError("this model is of one table: use `schema`")
+        return model
+
+    @property
+    def schemas(self) -> dict[str, Schema]:
+        """Of related tables, the schema of each that is learned."""
+        return {name: each for name, each in self._related.schemas.items() if name in self.keys.tables}
+
+    @property
+    def keys(self) -> KeyGraph:
+        """Of related tables, the keys that were declared or inferred. `write_tables` takes them."""
+        return self._related.graph.without_implied()
+
+    @property
+    def notes(self) -> list[str]:
+        """Of related tables, what their owner would not expect of the output."""
+        return self._related.plan.notes()
 
     def sample(
         self,
@@ -180,13 +233,21 @@ class Synthesizer:
         where: UserWhere | None = None,
         balance: Any = None,
         steps: int | None = None,
-    ) -> pd.DataFrame:
+        scale: float | None = None,
+    ) -> Any:
         """`rows` new rows, by default as many as were fitted. Without a seed, every call differs.
 
         `where` maps a column to a value, a list of values, a `(low, high)` pair, or None for an empty cell.
-        `balance` names a column whose classes get equal shares. `config` has the defaults, if any.
+        `balance` names a column whose classes get equal shares. `scale` asks for so many times the real rows
+        instead of a number. `config` has the defaults, if any.
+
+        The result is a frame, or a dict of them for related tables. There, `rows`, `where` and `balance` are
+        of the top table.
         """
-        return whole(self.sample_batches(rows, seed, where, balance, steps))
+        if not self.is_related:
+            return whole(self.sample_batches(rows, seed, where, balance, steps, scale))
+        frames = self._related.sample(**self._request(rows, seed, where, balance, scale), tell=_LOG.warning)
+        return {name: frames[name] for name in self.keys.tables}
 
     def sample_batches(
         self,
@@ -195,20 +256,31 @@ class Synthesizer:
         where: UserWhere | None = None,
         balance: Any = None,
         steps: int | None = None,
+        scale: float | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The rows of `sample` in batches, for more of them than fit in memory. `write_table` takes these."""
-        steering = {"where": where, "balance": balance}
-        if where is None and balance is None:
-            steering = self.config.model_dump(include=set(steering))
-        rows, seed = (
-            (self.config.rows if rows is None else rows),
-            (self.config.seed if seed is None else seed),
-        )
-        return self._state.batches(rows, _or_fresh(seed), **steering, steps=steps, guard=self._guard)
+        model = self._of_one_table("`sample_batches`", "use `sample`")
+        request = self._request(rows, seed, where, balance, scale)
+        rows = rows_asked(model.schema, request.pop("rows"), request.pop("scale"))
+        return model.batches(rows, **request, steps=steps, guard=self._guard)
+
+    def _request(
+        self, rows: int | None, seed: int | None, where: Any, balance: Any, scale: float | None
+    ) -> dict[str, Any]:
+        """The arguments, and the settings for each pair of them that has neither."""
+        request: dict[str, Any] = {"seed": _or_fresh(self.config.seed if seed is None else seed)}
+        for pair in ({"rows": rows, "scale": scale}, {"where": where, "balance": balance}):
+            is_given = any(each is not None for each in pair.values())
+            request |= pair if is_given else {key: getattr(self.config, key) for key in pair}
+        Settings.parse({"scale": request["scale"], "rows": None if request["rows"] is None else 1})
+        if request["rows"] is not None:
+            check_count("rows", request["rows"], least=1)
+        return request
 
     def impute(self, frame: pd.DataFrame, seed: int | None = 0) -> pd.DataFrame:
         """A copy of `frame` with the best guess in each empty cell."""
-        return impute(self.schema, self._state.generator, frame, _or_fresh(seed))
+        model = self._of_one_table("`impute`", "fit a model to the one table")
+        return impute(model.schema, model.generator, frame, _or_fresh(seed))
 
     def save(self, path: str | PathLike[str]) -> None:
         about: dict[str, Any] = {
@@ -218,7 +290,7 @@ class Synthesizer:
         }
         about["check"] = self.check and asdict(self.check)
         about |= {"guarantee": asdict(self.guarantee)} if self.guarantee else {}
-        bundle = self._state.to_bundle()
+        bundle = self._to_bundle()
         Bundle({"about": about} | bundle.meta, bundle.arrays).save(Path(path))
 
     @classmethod
@@ -238,6 +310,10 @@ class Synthesizer:
             loaded.guarantee = revive(Guarantee, about["guarantee"])
             loaded.guarantee.require(loaded.config.epsilon, loaded.config.delta)
         return loaded
+
+
+def rows_asked(schema: Schema, rows: int | None, scale: float | None) -> int:
+    return rows or max(round(schema.rows * (scale or 1)), 1)
 
 
 def _or_fresh(seed: int | None) -> int:

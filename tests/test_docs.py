@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabunite import Synthesizer
+from tabunite import Synthesizer, write_tables
 from tabunite.bench.launching import PROJECT, SUITES
 from tabunite.bench.suite import load_suite
 from tabunite.cli.main import main
 from tabunite.settings import Settings
+from tests.keys.databases import clinic
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -52,6 +53,8 @@ def folder(tmp_path, monkeypatch):
     for seed, name in enumerate(("customers", "adult", "real", "fake", "test")):
         customers(seed).to_csv(f"{name}.csv", index=False)
     customers(9).mask(np.eye(300, 7, dtype=bool)).to_csv("with_holes.csv", index=False)
+    write_tables(tables := clinic(np.random.default_rng(0))[0], "clinic/*.csv")
+    tables["patients"].merge(tables["visits"]).to_csv("visits.csv", index=False)
     monkeypatch.setattr(Synthesizer, "__init__", partialmethod(Synthesizer.__init__, max_seconds=1))
     monkeypatch.setattr("tabunite.bench.launching.launch", lambda *_: None)
     monkeypatch.setattr("tabunite.bench.external.peers.build_environment", lambda *_: None)

@@ -32,7 +32,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     order.add_argument(
         "--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January"
     )
-    group.add_argument("--sheet", help="of a workbook (default: the fullest visible one)")
+    group.add_argument("--sheet", "--table", help="only this sheet of a workbook, or table of a database")
     group.add_argument(
         "--header", metavar="LINES", help="the header's line, lines such as 3-4, or none (default: found)"
     )
@@ -43,7 +43,8 @@ def add_columns(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("columns")
     add = group.add_argument
     add("--kind", dest="kinds", type=assignment, action="append", metavar="COL=KIND", help=", ".join(Kind))
-    add("--person", metavar="COL", help="says whose row it is (default: found, if people recur)")
+    add("--person", metavar="COL", help="says whose row it is, or the table of people (default: found)")
+    add("--order", metavar="COL", help="puts one person's rows in order (default: found)")
     add("--no-person", dest="person", action="store_const", const=False, help="each row is another person")
     add("--drop", action="append", metavar="COL", help="leave this column out")
     add(

@@ -1,30 +1,39 @@
-"""What synth, fit, sample, impute and inspect do. Whatever can be refused is refused before training."""
+"""What synth, fit, sample, impute and inspect do. Whatever can be refused is refused before training.
+
+Many tables are handed to `related_commands`.
+"""
 
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
 from rich.console import Console
 from rich.progress import Progress
-from rich.table import Table
-from rich.text import Text
 
+from tabunite.cli import related_commands
+from tabunite.cli.choosing import many_tables
 from tabunite.cli.flags import settings_of
+from tabunite.cli.telling import check_line, new_synthesizer, print_columns, say, say_copy_rate
 from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.files import write_text
+from tabunite.histories.history import History
+from tabunite.histories.splitting import split_table
+from tabunite.io.destinations import check_destination
+from tabunite.io.locations import Location, dialect_of
 from tabunite.io.reading import open_table, read_companion, read_table
 from tabunite.io.writing import check_outputs, check_writable, write_filled, write_table
-from tabunite.metrics.gate import Check
 from tabunite.privacy.policy import get_policy
 from tabunite.schema.config_file import config_text
-from tabunite.schema.fitting import fit_schema
+from tabunite.schema.keys.one_table import fit_keyed_schema
+from tabunite.schema.keys.summary import key_lines
 from tabunite.schema.summary import disclosures, summarise, warnings
+from tabunite.schema.table import Schema
 from tabunite.settings import Settings
-from tabunite.synthesizer import Synthesizer
+from tabunite.synthesizer import Synthesizer, rows_asked
 from tabunite.text.formats import TextFormat
 
 OUTSIDE = "what follows reads the real rows, and is outside the guarantee:"
@@ -32,40 +41,63 @@ OUTSIDE = "what follows reads the real rows, and is outside the guarantee:"
 
 def synth(arguments: Namespace) -> None:
     settings = settings_of(arguments)
-    check_outputs([arguments.input, arguments.config], [arguments.output, settings.report])
-    check_writable(arguments.output, settings.rows)
+    inputs, output = [arguments.input, arguments.config], arguments.output
+    check_outputs([*inputs, output if settings.report else None], [settings.report])
+    if frames := many_tables(arguments, settings, output):
+        return related_commands.synth(arguments, settings, frames)
+    _check_output(output, inputs, settings)
     if settings.epsilon:
         return _synth_privately(arguments, settings)
     frame = read_table(arguments.input, config=settings)
     kept = frame.drop(columns=[name for name in frame if str(name) in settings.drop])
-    check_writable(arguments.output, settings.rows or len(frame), kept)
-    model = _fitted(frame, settings)
+    _check_output(output, inputs, settings, kept)
+    model = new_synthesizer(settings).fit(frame)
     if settings.report:
         _report(model, frame, settings.report)
     _write_sample(model, arguments.output)
-    return _say(_check_line(model), *disclosures(model.schema), *warnings(model.schema))
+    return say(*_account(model))
+
+
+def _check_output(
+    output: Location, inputs: list[Location], settings: Settings, like: pd.DataFrame | None = None
+) -> None:
+    if isinstance(output, Path) and not dialect_of(output):
+        check_outputs(inputs, [output])
+        real = 0 if like is None else round(len(like) * (settings.scale or 1))
+        check_writable(output, settings.rows or real, like)
+    else:
+        check_destination(output, like, inputs, settings.replace, many=False)
+
+
+def _account(model: Synthesizer) -> list[str]:
+    return [
+        check_line(model),
+        *disclosures(model.schema),
+        *_linkage(model.schema, model.history),
+        *warnings(model.schema),
+    ]
+
+
+def _linkage(schema: Schema, history: History | None) -> list[str]:
+    """How the output's rows hang together."""
+    keys = schema.keys if history else replace(schema.keys, references=())
+    alone = ["each row is made by itself, so no made-up person recurs"] * bool(schema.person)
+    return [*(history.describe() if history else alone), *key_lines(keys)]
 
 
 def _synth_privately(arguments: Namespace, settings: Settings) -> None:
     """The table is written before any report, which reads real rows and so must not decide what leaves."""
-    model = _fitted(arguments.input, settings)
+    model = new_synthesizer(settings).fit(arguments.input)
     _write_sample(model, arguments.output)
-    _say(_check_line(model), *disclosures(model.schema), *warnings(model.schema))
+    say(*_account(model))
     if settings.report:
         from tabunite.evaluation import evaluate
         from tabunite.report.html import write_report
 
-        _say(f"{OUTSIDE} writing {settings.report}")
+        say(f"{OUTSIDE} writing {settings.report}")
         real = read_table(arguments.input, config=settings)
         sample = read_companion(arguments.output, real, settings)
         write_report(evaluate(real, sample, config=settings), settings.report, model.guarantee)
-
-
-class _Reported(Synthesizer):
-    """Outlives a failed self-check for as long as it takes to write the report, which then fails."""
-
-    def _refuse(self, check: Check) -> None:
-        pass
 
 
 def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
@@ -83,7 +115,7 @@ def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
     if model.check and not model.check.passed:
         evaluation = replace(evaluation, checks=[*evaluation.checks, model.check])
     write_report(evaluation, path)
-    _say(f"wrote {path}, scored against {len(holdout):,} rows that were held back. {evaluation.verdict[0]}")
+    say(f"wrote {path}, scored against {len(holdout):,} rows that were held back. {evaluation.verdict[0]}")
     if failed := [check.detail for check in evaluation.checks if not check.passed]:
         raise CheckFailedError(
             f"no table was written, as the report failed it: {'; '.join(failed)}. "
@@ -91,47 +123,44 @@ def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
         )
 
 
-def _check_line(model: Synthesizer) -> str:
-    if model.guarantee:
-        return "\n".join([*model.guarantee.lines(), *model.guarantee.losses])
-    if (check := model.check) is None:
-        why = "this model was saved without one" if model.policy.is_safe else "the `paper` policy makes none"
-        return f"self-check: not run, as {why}"
-    return f"self-check: {check.outcome} ({check.detail or 'no sign that the model remembers real people'})"
-
-
 def fit(arguments: Namespace) -> None:
-    check_outputs([arguments.input, arguments.config], [arguments.output])
+    check_outputs([arguments.input, arguments.config], [_file(arguments.output)])
     settings = settings_of(arguments).model_copy(update={"report": None})
-    model = _fitted(
-        arguments.input if settings.epsilon else read_table(arguments.input, config=settings), settings
-    )
+    if frames := many_tables(arguments, settings):
+        return related_commands.fit(arguments, settings, frames)
+    table = arguments.input if settings.epsilon else read_table(arguments.input, config=settings)
+    model = new_synthesizer(settings).fit(table)
     model.save(arguments.output)
-    _say(
-        f"wrote {arguments.output}, fitted on {'about ' * bool(model.guarantee)}{model.schema.rows:,} rows",
-        _check_line(model),
-        *disclosures(model.schema),
-        *warnings(model.schema),
-    )
-    if model.copy_rate is not None:
-        advice = "; `synth` redraws those, but `sample` cannot" if model.copy_rate else ""
-        _say(f"copy rate: {model.copy_rate:.2%} of its rows equal a rare real row{advice}")
+    rows = f"{'about ' * bool(model.guarantee)}{model.schema.rows:,} rows"
+    say(f"wrote {arguments.output}, fitted on {rows}", *_account(model))
+    return say_copy_rate(model)
+
+
+def _file(location: Location) -> Path:
+    if not isinstance(location, Path):
+        raise TabUniteError(f"{location} is a database, where a file is needed")
+    return location
 
 
 def sample(arguments: Namespace) -> None:
     settings = settings_of(arguments)
-    check_outputs([arguments.model_file, arguments.config], [arguments.output])
-    check_writable(arguments.output, settings.rows)
     model = Synthesizer.load(arguments.model_file, config=settings)
+    if model.is_related:
+        return related_commands.sample(arguments, model)
+    _check_output(arguments.output, [arguments.model_file, arguments.config], settings)
     _write_sample(model, arguments.output)
-    _say(_check_line(model))
+    return say(check_line(model))
 
 
 def impute(arguments: Namespace) -> None:
     settings = settings_of(arguments)
-    check_outputs([arguments.model_file, arguments.input, arguments.config], [arguments.output])
+    check_outputs([arguments.model_file, _file(arguments.input), arguments.config], [_file(arguments.output)])
     check_writable(arguments.output)
     model = Synthesizer.load(arguments.model_file, config=settings)
+    if model.is_related:
+        raise TabUniteError(
+            "impute is for one table, and this model is of related tables: fit one, with --table"
+        )
     # A model that was fitted on a DataFrame or on Parquet has no layout to say which columns are labels.
     layout, originals = model.schema.layout, {name: x.original for name, x in model.schema.columns.items()}
     labels = {
@@ -145,7 +174,7 @@ def impute(arguments: Namespace) -> None:
     empty = int(frame.isna().to_numpy().sum())
     left = int(filled.isna().to_numpy().sum())
     write_filled(table, frame, filled, layout, arguments.output)
-    _say(
+    say(
         f"wrote {arguments.output}: filled {empty - left:,} cells"
         + (f"; {left:,} cannot be guessed" if left else ""),
         *table.layout.notes,
@@ -160,46 +189,42 @@ def inspect(arguments: Namespace) -> None:
             f"{arguments.write_config} exists and may hold your edits: remove it, or choose another name"
         )
     if settings.epsilon:
-        _say(f"{OUTSIDE} inspecting {arguments.input}")
-    frame = read_table(arguments.input, config=settings)
-    schema, evidence = fit_schema(frame, settings, get_policy(settings.policy))
+        say(f"{OUTSIDE} inspecting {arguments.input}")
+    if frames := many_tables(arguments, settings):
+        related_commands.inspect(arguments, settings, frames)
+    else:
+        _inspect(arguments, settings, read_table(arguments.input, config=settings))
+
+
+def _inspect(arguments: Namespace, settings: Settings, frame: pd.DataFrame) -> None:
+    schema, evidence = fit_keyed_schema(frame, settings, get_policy(settings.policy))
+    split = None if settings.epsilon else split_table(frame, schema, evidence, settings)
+    history = split and split.history
     if arguments.write_config:
         write_text(
             arguments.write_config, config_text(schema, evidence, settings, list(map(str, frame.columns)))
         )
-        _say(f"wrote {arguments.write_config}")
-    summary = summarise(schema, frame)
+        say(f"wrote {arguments.write_config}")
+    summary = summarise(schema, frame) | {"keys": asdict(schema.keys), "history": history and asdict(history)}
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
-    listing = Table("column", "kind", "why", "empty", "in the output", box=None, pad_edge=False)
-    for each in summary["columns"]:
-        cells = (each["name"], each["kind"], each["reason"], f"{each['empty']:,}", each["output"])
-        listing.add_row(*map(Text, cells))
-    print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns; {summary['person']}\n")
-    Console(width=None if sys.stdout.isatty() else 240).print(listing)
+    print(f"{summary['rows']:,} rows, {len(summary['columns']):,} columns; {summary['person']}")
+    print(*_linkage(schema, history), "", sep="\n")
+    print_columns(summary["columns"])
     print("\nrules that hold in every row:" if summary["rules"] else "\nno rules found")
     main = [rule for rule in summary["rules"] if rule["main"]]
     for rule in main:
         print(f"  {rule['rule']}" + (" (declared)" if rule["declared"] else ""))
     if others := len(summary["rules"]) - len(main):
         print(f"  and {others:,} lesser one(s), which --json lists")
-    _say(*summary["warnings"])
+    say(*summary["warnings"])
 
 
-def _say(*lines: str) -> None:
-    for line in lines:
-        print(line, file=sys.stderr)
-
-
-def _fitted(frame: pd.DataFrame | Path, settings: Settings) -> Synthesizer:
-    sort = _Reported if settings.report else Synthesizer
-    return sort(seed=settings.seed, progress=sys.stderr.isatty(), config=settings).fit(frame)
-
-
-def _write_sample(model: Synthesizer, output: Path) -> None:
-    rows, batches = model.config.rows or model.schema.rows, model.sample_batches()
-    check_writable(output, rows)
+def _write_sample(model: Synthesizer, output: Location) -> None:
+    rows, batches = rows_asked(model.schema, model.config.rows, model.config.scale), model.sample_batches()
+    if isinstance(output, Path) and not dialect_of(output):
+        check_writable(output, rows)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         task = progress.add_task("sampling", total=rows)
 
@@ -208,5 +233,5 @@ def _write_sample(model: Synthesizer, output: Path) -> None:
                 yield batch
                 progress.advance(task, len(batch))
 
-        write_table(counted(), output)
-    _say(f"wrote {output}: {rows:,} rows")
+        notes = write_table(counted(), output, replace=model.config.replace)
+    say(f"wrote {output}: {rows:,} rows", *notes)

@@ -5,11 +5,13 @@ from importlib import import_module
 from pathlib import Path
 
 from tabunite.cli.flags import add_columns, add_config, add_reading
+from tabunite.io.locations import locate
 from tabunite.models.registry import DEFAULT_MODEL
 from tabunite.privacy.policy import POLICIES
 from tabunite.training.options import EFFORTS
 
 _TABLE = "a CSV, Parquet, Excel, JSON Lines, Arrow, Stata, SPSS or SAS file"
+_TABLES = f"{_TABLE}; a folder of those; a SQLite or DuckDB file; or a database URL"
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -24,21 +26,21 @@ def register(commands: argparse._SubParsersAction) -> None:
         if model:
             parser.add_argument("model_file", type=Path, metavar="MODEL", help="a file that `fit` wrote")
         if table:
-            parser.add_argument("input", type=Path, metavar="IN", help=_TABLE)
+            parser.add_argument("input", type=locate, metavar="IN", help=_TABLE if model else _TABLES)
             add_reading(parser)
         if output:
-            parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)
+            parser.add_argument("-o", "--output", type=locate, required=True, metavar="OUT", help=output)
             parser.add_argument(
                 "--seed", type=int, help="the same seed gives the same bytes (default: a new one)"
             )
             parser.add_argument("--device", help="cpu or cuda (default: a GPU if there is one)")
         return parser
 
-    synth = command("synth", "make a synthetic look-alike of a table", _TABLE)
-    fit = command("fit", "learn a table and save the model", "the model file")
-    sample = command("sample", "draw rows from a saved model", _TABLE, model=True, table=False)
+    synth = command("synth", "make a synthetic look-alike of a table, or of related ones", _TABLES)
+    fit = command("fit", "learn a table, or related ones, and save the model", "the model file")
+    sample = command("sample", "draw rows from a saved model", _TABLES, model=True, table=False)
     command("impute", "fill a table's empty cells from a saved model", _TABLE, model=True)
-    inspect = command("inspect", "show each column's kind and the rules that were found")
+    inspect = command("inspect", "show each column's kind, and the keys and rules that were found")
     for parser in (synth, fit, inspect):
         _add_fitting(parser)
     for parser in (synth, fit):
@@ -61,6 +63,9 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rule", dest="rules", action="append", metavar="RULE", help=f"holds in every row: {forms}"
     )
+    group.add_argument(
+        "--no-history", dest="history", action="store_const", const=False, help="no made-up person recurs"
+    )
     group.add_argument("--policy", choices=list(POLICIES), help="`paper` keeps rare and extreme values")
 
 
@@ -81,7 +86,13 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
 
 def _add_sampling(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("sampling")
-    group.add_argument("--rows", type=int, metavar="N", help="default: as many as the real table has")
+    group.add_argument(
+        "--rows", type=int, metavar="N", help="of the table, or of the top one (default: as real)"
+    )
+    group.add_argument("--scale", type=float, metavar="X", help="so many times the real rows instead")
+    group.add_argument(
+        "--replace", action="store_const", const=True, help="tables that the output has already"
+    )
     forms = "also COL=A|B, COL=LOW..HIGH, COL>=VALUE, COL!=LABEL, and COL= for an empty cell"
     group.add_argument("--where", action="append", metavar="COL=VALUE", help=forms)
     group.add_argument("--balance", metavar="COL", help="give this column's classes equal shares")

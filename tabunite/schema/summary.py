@@ -24,7 +24,7 @@ _MADE_UP = {Kind.identifier: "fresh ids", Kind.personal: "stand-ins", Kind.text:
 def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
     frame = schema.structures.split(frame)
     columns = [
-        {**_entry(schema, column), "empty": int(frame[column.header].isna().sum())}
+        {**column_entry(schema, column), "empty": int(frame[column.header].isna().sum())}
         for column in schema.columns.values()
     ]
     ranked = by_importance(
@@ -44,7 +44,7 @@ def summarise(schema: Schema, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _entry(schema: Schema, column: Column) -> dict[str, str]:
+def column_entry(schema: Schema, column: Column) -> dict[str, str]:
     """A structure has one entry, in the place of its column of forms, and its parts follow."""
     name, kind, reason, output = column.name, column.kind, column.reason, _output(column)
     if structure := next((each for each in schema.structures if each.form_name == name), None):

@@ -147,7 +147,7 @@ def test_any_mix_of_columns_works(model, columns):
 @pytest.mark.parametrize(("model", "network"), [("tabsyn", LatentMLP), ("stasy", ScoreNetwork)])
 @pytest.mark.parametrize("steps", [None, 1, 5])
 def test_evaluations_are_the_calls_that_sampling_makes(model, network, steps, monkeypatch):
-    generator, forward, calls = fit(model, steps=2)._state.generator, network.forward, []
+    generator, forward, calls = fit(model, steps=2)._model.generator, network.forward, []
     monkeypatch.setattr(network, "forward", lambda *inputs: calls.append(1) or forward(*inputs))
     generator.sample(10, seed=0, steps=steps)
     assert len(calls) == generator.evaluations(steps)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabunite import Synthesizer, read_table
+from tabunite import Synthesizer, read_table, read_tables, write_tables
 from tabunite.bundle import Bundle
 from tabunite.chain.encode import encode
 from tabunite.chain.sample import Fitted
@@ -122,6 +122,31 @@ def test_no_model_keeps_or_gives_a_planted_value(model, tmp_path):
     fitted.save(tmp_path / "model")
     assert in_a_model(planted, tmp_path / "model") == in_a_pickle(planted, fitted) == []
     assert planted.found_in(Synthesizer.load(tmp_path / "model").sample(200, seed=0).to_csv()) == []
+
+
+@pytest.mark.parametrize("shape", ["history", "related tables"])
+def test_no_planted_value_survives_among_rows_that_hang_together(shape, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    planted = plant(50)
+    frame = planted.frame.assign(pulse=np.random.default_rng(0).integers(50, 120, len(planted.frame)))
+    source, output = ("in.csv", "out.csv") if shape == "history" else ("in", "out")
+    if shape == "history":
+        frame.to_csv(source, index=False)
+    else:
+        own = ["number", "name", "contact", "phone", "born", "job"]
+        wards = {"ward_id": [1, 2, 3], "name": ["North", "South", "East"], "head": frame["name"].unique()[:3]}
+        visits = frame.drop(columns=own[1:]).assign(ward_id=np.arange(len(frame)) % 3 + 1)
+        tables = {"patients": frame[own].drop_duplicates(), "visits": visits, "wards": pd.DataFrame(wards)}
+        write_tables(tables, "in/*.csv")
+    model = Synthesizer(effort="quick", settings={"steps": 3})
+    model.fit(read_table(source) if shape == "history" else read_tables(source)).save("model")
+    assert model.history or model.keys.owner("visits").table == "patients"
+    assert main(["inspect", source, "--json", "--write-config", "job.toml"]) == 0
+    assert main(["sample", "model", "-o", output, "--scale", "3"]) == 0
+    assert in_a_model(planted, Path("model")) == in_a_pickle(planted, model) == []
+    assert planted.found_in("".join(capsys.readouterr())) == []
+    for path in (Path("job.toml"), *Path().glob("out.csv"), *Path().glob("out/*")):
+        assert in_a_file(planted, path) == [], path
 
 
 def test_the_language_model_keeps_no_planted_value(tmp_path):

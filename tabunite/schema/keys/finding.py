@@ -10,16 +10,29 @@ from tabunite.io.tables import declared_keys
 from tabunite.keys import KeyGraph, Reference, TableKeys
 from tabunite.schema.keys import checking, lookups, roles
 from tabunite.schema.keys.checking import Frames
+from tabunite.schema.keys.implied import implied_tables
 from tabunite.schema.keys.profiles import profile_tables
 from tabunite.schema.keys.references import composite_references, single_references
 from tabunite.schema.keys.uniqueness import is_one_to_one, natural_key, own_key
-from tabunite.settings import Settings
+from tabunite.settings import Settings, TableSettings
 
 DECLARED, FROM_DATABASE = "declared", "declared in the database"
 
 
 def find_keys(frames: Frames, settings: Settings) -> KeyGraph:
     """Raises `TabUniteError` if the keys do not hold in the frames, or cannot be made anew."""
+    return _search(frames, settings).graph()
+
+
+def find_keys_to_fit(frames: Frames, settings: Settings) -> tuple[dict[str, pd.DataFrame], KeyGraph]:
+    """The same, with a table of bare ids for each that is only implied, so that its rows stay together."""
+    search = _search(frames, settings)
+    if settings.person_table() is not False:
+        search.add_implied()
+    return search.frames, search.graph()
+
+
+def _search(frames: Frames, settings: Settings) -> "_Search":
     _check_frames(frames)
     settings.check_tables(frames)
     search = _Search(frames, settings)
@@ -34,7 +47,7 @@ def find_keys(frames: Frames, settings: Settings) -> KeyGraph:
         for name in frames:
             step(name)
     search.find_lookups()
-    return search.graph()
+    return search
 
 
 def _check_frames(frames: Any) -> None:
@@ -53,7 +66,7 @@ class _Search:
     """Each step adds to `keys` what was not said of one table, and relies on the steps before it."""
 
     def __init__(self, frames: Frames, settings: Settings) -> None:
-        self.frames, self.tables, self.person = frames, profile_tables(frames), settings.person_table()
+        self.frames, self.tables, self.person = dict(frames), profile_tables(frames), settings.person_table()
         self.said = {name: settings.of_table(name) for name in frames}
         self.database = declared_keys(frames)
         self.keys = {name: TableKeys() for name in frames}
@@ -75,7 +88,8 @@ class _Search:
             self._set(name, DECLARED, unique=tuple(map(tuple, said.unique)))
         if said.references is not None:
             stated = (
-                Reference(tuple(each.columns), each.table, tuple(each.to or ())) for each in said.references
+                Reference(tuple(each.columns), each.table, tuple(each.to or ()), may_own=each.owns)
+                for each in said.references
             )
             self._set(name, references=tuple(stated))
         self._set(name, DECLARED, order=said.order or None, lookup=bool(said.lookup))
@@ -159,6 +173,14 @@ class _Search:
                 if reason and all(self.keys[each].lookup for each in parents):
                     self._set(name, reason, lookup=True)
 
+    def add_implied(self) -> None:
+        for name, ids, references in list(implied_tables(self.tables, self.keys, self.said)):
+            self.frames[name], self.said[name] = ids, TableSettings()
+            self.tables |= profile_tables({name: ids})
+            self.keys[name] = TableKeys(tuple(ids.columns), implied=True)
+            for table, reference in references.items():
+                self._set(table, references=(*self.keys[table].references, reference))
+
     def graph(self) -> KeyGraph:
         person, reason = self.person or None, DECLARED
         if self.person is None:
@@ -167,7 +189,9 @@ class _Search:
         self.keys = checking.without_cycles(self.keys, self.frames)
         for name, table in self.tables.items():
             references = self.keys[name].references
-            if self.said[name].references is None:
+            if self.said[name].references is None or any(
+                self.keys[each.table].implied for each in references
+            ):
                 references = roles.owner_first(table, self.tables, self.keys, person)
             if name == person:  # the people are the top of their families, whoever serves them
                 references = tuple(replace(each, may_own=False) for each in references)

@@ -11,6 +11,8 @@ from tabunite.personal import headers
 Words = tuple[str, ...]
 
 _ID_WORDS = "id|key|no|nr|nbr|num|number|nummer|code|cd|cod|codigo|ref|fk|pk|sk|uuid|guid|uid|编号|код|ид"
+_OF_ANY_TABLE = "row|rowid|record|rec|object|objectid|index|unnamed|unique|internal|serial"  # as in row_id
+_QUALIFIER = r"\w|from|to|old|new|api|one|two|source|target|origin|dest|home|away|billing|shipping"
 _GLUED = re.compile(r"(?:id(?=[a-z]{5}))?(\w{2,}?)(?:id|key|no|nr|num|number|nummer|code|编号)?")
 _END_IN_ID = (
     r"(?:pa|val|bra|hybr|liqu|flu|ac|sol|rap|hum|gr|cov|andro|vo|lip|ro|^b|^k|^a)id$|(?:tur|mon|hoc)key$"
@@ -50,6 +52,11 @@ _EARLIER_ROW = (
     r"^(?:parent|previous|prev|predecessor|original|(?:in )?reply to|replaces|replaced by|duplicate of)$"
 )
 _SYNONYMS = ({"item", "product", "article", "sku"}, {"store", "shop", "branch"}, {"movie", "film"})
+_PARTS_PLAYED = {  # by things
+    r"\b(?:home|away|winner|loser|opponent)$": r"\b(?:team|club)$",
+    r"\b(?:origin|dest|destination|source|target|from|to)$": r"\b(?:airport|station|location|city|node)$",
+    r"^ship via$": r"\b(?:shipper|carrier)$",
+}
 
 
 class Likeness(IntEnum):
@@ -74,7 +81,8 @@ def singular(word: str) -> str:
 
 def nouns(words: Words) -> Words:
     """Without the words that only say `id`, and in the singular."""
-    return tuple(singular(word) for word in words if not re.fullmatch(_ID_WORDS, word))
+    found = tuple(singular(word) for word in words if not re.fullmatch(_ID_WORDS, word))
+    return () if re.fullmatch(_OF_ANY_TABLE, "".join(found)) else found
 
 
 def is_id_like(words: Words) -> bool:
@@ -98,7 +106,7 @@ def column_words(names: Iterable[str]) -> dict[str, Words]:
 
 
 def table_nouns(names: Iterable[str]) -> dict[str, Words]:
-    """What each table is of: `customer`, for `dim_customers` or for `app_customers` beside `app_orders`."""
+    """What each table is of: `customer`, for `dim_customers` or `app_customers` beside `app_orders`."""
     split = {name: words_of(name) for name in names}
     for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
         while _shared_end(split, end):
@@ -133,7 +141,9 @@ def are_same(ours: Words, theirs: Words) -> bool:
 
 def _is_part(ours: Words, theirs: Words) -> bool:
     """Whether one name ends in the other or is short for it, as `dept` is for `department`."""
-    if any(are_same(ours[at:], theirs) or are_same(ours[:at], theirs) for at in range(1, len(ours))):
+    if len(ours) > 1 and re.fullmatch(_QUALIFIER, ours[-1]) and are_same(ours[:-1], theirs):
+        return True
+    if any(are_same(ours[at:], theirs) for at in range(1, len(ours))):
         return True
     if any(are_same(ours, theirs[at:]) for at in range(1, len(theirs))):
         return True
@@ -165,10 +175,12 @@ def likeness(column: Words, table: Words, key: Words, is_own_table: bool) -> Lik
 def _may_play(role: str, table: str, is_own_table: bool) -> bool:
     if any({role.split()[-1], table} <= group for group in _SYNONYMS):
         return True
-    is_anyone, is_staff = re.search(_ANYONE, table), re.search(f"{EMPLOYEES}|{subjects.STAFF}$", table)
+    if any(re.search(part, role) and re.search(things, table) for part, things in _PARTS_PLAYED.items()):
+        return True
+    is_anyone = re.search(_ANYONE, table)
     if is_own_table and (
         re.search(_EARLIER_ROW, role)
-        or (re.search(_SUPERIOR, role) and (is_anyone or is_staff))
+        or (re.search(_SUPERIOR, role) and (is_anyone or is_staff(table)))
         or (re.search(_RELATIVE, role) and is_of_people(table))
     ):
         return True
@@ -186,3 +198,7 @@ def is_of_people(table: str) -> bool:
         or headers.is_role(re.sub("e?n$|e$", "", last))
         or re.search(f"{subjects.SUBJECT}|{subjects.STAFF}|{EMPLOYEES}|{_ANYONE}", last)
     )
+
+
+def is_staff(table: str) -> bool:
+    return bool(re.search(f"{subjects.STAFF}|{EMPLOYEES}", table))

@@ -133,12 +133,12 @@ class _Match:
         # A bare `rating` or `orders` may be a score or a count, which stays among the lowest keys.
         is_plural = names.nouns(column.words) != column.words and column.words != self.key.words
         is_person = column.says(r"\b(?:by|to)$") or headers.is_role(" ".join(column.words))
-        is_named = likeness >= Likeness.same_column or column.sort == "text" or is_person
+        is_named = likeness != Likeness.partial or column.sort == "text" or is_person
         return is_named and not is_plural and self.share > 0.8 and (is_person or self.reach > 0.5)
 
     @property
     def rank(self) -> tuple[object, ...]:
-        is_staff = self.column.says(subjects.STAFF) and " ".join(self.parent.nouns) in names.EMPLOYEES
+        is_staff = self.column.says(subjects.STAFF) and names.is_staff(" ".join(self.parent.nouns))
         named = max(self.likeness, Likeness.partial if self.is_telling else Likeness.none)
         fit = round(self.share, 1), self.likeness, self.is_primary, is_staff, round(self.reach, 1)
         return named, *fit, self.parent.rows

@@ -77,7 +77,7 @@ def _personhood(table: TableProfile, keys: Keys) -> tuple[int, ...] | None:
     )
     if not titles and (traits < 2 or not children or re.search(subjects.THING, about[0])):
         return None
-    is_staff = any(re.search(f"{subjects.STAFF}|{names.EMPLOYEES}", each) for each in titles)
+    is_staff = any(map(names.is_staff, titles))
     standing = 0 if not titles else 1 if is_staff else 2 if re.search(_ACCOUNT, titles[0]) else 3
     is_tied = children > 0 or bool(own.references)
     return is_tied * (standing or 2), standing, traits > 0, children > 0, table.rows
@@ -86,19 +86,19 @@ def _personhood(table: TableProfile, keys: Keys) -> tuple[int, ...] | None:
 def owner_first(table: TableProfile, tables: Tables, keys: Keys, person: str | None) -> tuple[Reference, ...]:
     """The likeliest owner comes first. One that is seldom filled, or to very few rows, owns nothing."""
     references = keys[table.name].references
-    ancestors = {each.table: _ancestors(each.table, keys, table.name) for each in references}
+    above_each = {each.table: ancestors(each.table, keys, table.name) for each in references}
     rows = {each: parents_of(table, each, tables) for each in references}
     filled = {each: float(np.mean(rows[each] >= 0)) if table.rows else 1.0 for each in references}
 
     def claim(reference: Reference) -> tuple[object, ...]:
-        parent, above = tables[reference.table], ancestors[reference.table]
+        parent, above = tables[reference.table], above_each[reference.table]
         runs = np.count_nonzero(np.diff(rows[reference])) + 1
         return (
             not keys[parent.name].lookup and parent is not table,
             person in (parent.name, *above) and not _is_by_staff(reference, table),
             filled[reference] > 0.75,
             # A line's order is nearer to it than that order's customer.
-            sum(not keys[each].lookup for each in above & ancestors.keys()),
+            sum(not keys[each].lookup for each in above & above_each.keys()),
             table.nouns[: len(parent.nouns)] == parent.nouns,
             len(reference.columns) == 1,
             runs < 1.1 * len(pd.unique(rows[reference])),  # the rows are stored in its order
@@ -120,7 +120,7 @@ def _is_by_staff(reference: Reference, table: TableProfile) -> bool:
     return table.columns[reference.columns[0]].says(r"\b(?:updated|modified|approved|manager|head)\b")
 
 
-def _ancestors(name: str, keys: Keys, avoiding: str) -> set[str]:
+def ancestors(name: str, keys: Keys, avoiding: str = "") -> set[str]:
     found, waiting = {name, avoiding}, [name]
     while waiting:
         new = {each.table for each in keys[waiting.pop()].references} - found

@@ -1,0 +1,1 @@
+"""One table in which people recur, as a table of people and a table of their rows."""
