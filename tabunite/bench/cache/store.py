@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Step:
-    """A call of `function(out, **inputs, **files, **urls, **settings, **plugins)` that fills the folder `out`."""
+    """A call of `function(out, **inputs, **files, **urls, **settings, **plugins)`, which fills a folder."""
 
     stage: str
     function: str  # module:function; it returns notes on what it made
@@ -133,7 +133,7 @@ class Store:
         return json.loads(path.read_bytes()) if path.exists() else {}
 
     def _read_anew(self, step: Step, sources: Mapping[str, Artifact]) -> None:
-        """Only reading a database shows whether it changed. That is done once in a run, whatever its processes."""
+        """Only reading a database shows whether it changed. All of a run's processes share one reading."""
         own_key = self._own_key(step, sources)
         if own_key in self._readings:
             return
