@@ -56,7 +56,7 @@ def checkpoint(trial: "Trial", split: Step) -> Step:
         "checkpoint",
         _stage("checkpoint", "train"),
         inputs=_tables(trial, split),
-        settings=options | _config(trial.dataset, *_OF_SCORES),
+        settings={"model": trial.model} | options | _config(trial.dataset, *_OF_SCORES),
         calls=[trial.spec.generator, ENCODINGS[trial.spec.encoding]],
         about=trial.describe("sampler_steps", "sample"),
         has_context=True,

@@ -29,7 +29,7 @@ from tabunite.settings import ONE_OR_MORE, FilePath, Keys, Settings, TableSettin
 from tabunite.training.options import EFFORTS
 
 MAX_SAMPLES = 1000
-RELATED_MODELS = (DEFAULT_MODEL, "real", "independent")  # the others learn one table
+RELATED_MODELS = (DEFAULT_MODEL, "stateflow", "real", "independent")  # the others learn one table
 
 
 def _check_new_name(name: str, taken: Iterable[str], theirs: str, yours: str) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from assets.common import _CODE
 from pipelines import bench
 from tabunite import TabUniteError, write_tables
 from tabunite.bench import chain
@@ -48,7 +49,7 @@ def test_a_folder_goes_to_the_leaderboard_and_only_what_changed_is_recomputed(tm
     assert project.sql(shared) == project.sql(orphans) == [(0,)]
 
     def rerun():
-        store = Store(project.home)
+        store = Store(project.home, code=_CODE)
         for [trial] in chain.trial_groups(project.suite()):
             store.get(chain.metrics(trial))
         return computed(project, store.run_id)
@@ -66,11 +67,13 @@ def test_a_server_is_read_once_a_run_and_its_password_is_stored_nowhere(tmp_path
     project, frames = Project(tmp_path), clinic(tmp_path, {}, people=60)
     with postgres.started() as server:
         write_tables(frames, url := server.new(), find_keys(frames, Settings()))
-        entries = f'{{ name = "all", path = "{url}" }}, {{ name = "one", path = "{url}", sheet = "patients" }}'
+        entries = (
+            f'{{ name = "all", path = "{url}" }}, {{ name = "one", path = "{url}", sheet = "patients" }}'
+        )
         project.suite_file.write_text(f'models = "real"\nmetrics = "shape_error"\ndatasets = [{entries}]')
 
         def rerun(run_id):
-            store = Store(project.home, run_id)
+            store = Store(project.home, run_id, _CODE)
             for entry in project.suite().datasets:
                 store.get(chain.split(entry.dataset()))
             return computed(project, run_id)
@@ -80,9 +83,11 @@ def test_a_server_is_read_once_a_run_and_its_password_is_stored_nowhere(tmp_path
         server.run(url, "UPDATE visits SET fee = 1")
         assert rerun("second") == set()  # as another process of the same run
         assert rerun("third") == {"raw", "split"}
-    assert standings(Store(project.home), project.suite())[0].state == "fresh"  # with no need of the server
+    assert standings(Store(project.home, code=_CODE), project.suite())[0].state == "fresh"  # with no need of the server
     assert "cannot read postgresql://owner@127.0.0.1" in bench._failures(project.bench())
-    assert not [path for path in project.home.root.rglob("*") if path.is_file() and b"s3cr" in path.read_bytes()]
+    assert not [
+        path for path in project.home.root.rglob("*") if path.is_file() and b"s3cr" in path.read_bytes()
+    ]
 
 
 def test_a_suite_says_which_models_cannot_learn_many_tables():

@@ -19,13 +19,14 @@ def train(
     train: Path,
     keys: Path,
     config: dict[str, Any],
+    model: str,
     policy: str,
     context: StepContext,
     **options: Any,
 ) -> dict[str, Any]:
-    frames, settings = load_tables(train), Settings.load(config, policy=policy)
+    frames, settings = load_tables(train), Settings.load(config, model=model, policy=policy)
     with own_device(context) as device:
-        model = RelatedModel.fit(frames, load_graph(keys), settings, TrainOptions(**options, device=device))
-        model.to_bundle().save(out / filenames.GENERATOR)
-    (model.guard.to_bundle() if model.guard else Bundle()).save(out / filenames.GUARD)
-    return asdict(model.log)
+        fitted = RelatedModel.fit(frames, load_graph(keys), settings, TrainOptions(**options, device=device))
+        fitted.to_bundle().save(out / filenames.GENERATOR)
+    (fitted.guard.to_bundle() if fitted.guard else Bundle()).save(out / filenames.GUARD)
+    return asdict(fitted.log)
