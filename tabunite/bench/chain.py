@@ -13,12 +13,13 @@ from tabunite.bench.steps import filenames as names
 from tabunite.bench.suite import MAX_SAMPLES, Suite
 from tabunite.datasets.catalog import Dataset
 from tabunite.io.locations import dialect_of
-from tabunite.metrics.registry import SCORERS
-from tabunite.models.registry import ENCODINGS, EXTERNAL, ModelSpec, get_model
+from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
+from tabunite.models.registry import DEFAULT_MODEL, ENCODINGS, EXTERNAL, ModelSpec, get_model
 
 # Of a user's own table, the settings that bear on its split.
 _READING_KEYS = ("sheet", "header", "encoding", "day_first")
 _COLUMN_KEYS = ("columns", "person", "kinds", "drop", "public", "target")
+_SCHEMA_KEYS = ("person", "rules", "drop", "public", "public_names", "key", "unique", "references")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Trial:
     @property
     def spec(self) -> ModelSpec:
         return EXTERNAL if self.external else get_model(self.model)
+
+    @property
+    def may_be_histories(self) -> bool:
+        """Whether the model learns histories is known only once the table is read."""
+        is_default = self.model == DEFAULT_MODEL and self.policy == "safe"
+        return is_default and self.dataset.is_private and self.dataset.settings.get("history", True)
 
     def describe(self, *leave_out: str) -> dict[str, Any]:
         row = vars(self) | {
@@ -131,7 +138,7 @@ def encoded(trial: Trial) -> Step:
         settings={
             "policy": trial.policy,
             "kinds": dataset.kinds,
-            **dataset.settings_for("person", "rules", "drop", "public", "public_names"),
+            **dataset.settings_for(*_SCHEMA_KEYS),
         },
         plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
         about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
@@ -160,6 +167,17 @@ def checkpoint(trial: Trial) -> Step:
         about=trial.describe("sampler_steps", "sample"),
         has_context=True,
     )
+    if trial.may_be_histories:
+        table = {"kinds": trial.dataset.kinds, **trial.dataset.settings_for(*_SCHEMA_KEYS, "order")}
+        inputs = {
+            **step.inputs,
+            "train": (split(trial.dataset), names.TRAIN),
+            "schema": (source, names.SCHEMA),
+        }
+        settings = {**step.settings, "table": table}
+        return dataclasses.replace(
+            step, function=_stage("histories", "train"), inputs=inputs, settings=settings
+        )
     if not external:
         return step
     return dataclasses.replace(
@@ -180,7 +198,7 @@ def sample(trial: Trial) -> Step:
     generator = pool_file(trial.sample) if trial.external else names.GENERATOR
     return Step(
         "samples",
-        _stage("samples", "sample"),
+        _stage("histories" if trial.may_be_histories else "samples", "sample"),
         inputs={
             "train": (split(trial.dataset), names.TRAIN),
             "schema": (source, names.SCHEMA),
@@ -207,7 +225,7 @@ def task(dataset: Dataset) -> dict[str, Any]:
     if dataset.is_related:
         return related_chain.task(dataset)
     scored = {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
-    return scored | dataset.settings_for("person", "drop")
+    return scored | dataset.settings_for("person", "drop", "order")
 
 
 def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
@@ -219,7 +237,7 @@ def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
         "test": (real, names.TEST),
         "sample": (sample(trial), names.SAMPLE),
     }
-    settings, scorers = task(trial.dataset) | options, list(SCORERS.values())
+    settings, scorers = task(trial.dataset) | options, [*SCORERS.values(), *RELATED_SCORERS.values()]
     return Step(
         stage, _stage(stage, function), tables, settings=settings, calls=scorers, about=trial.describe()
     )

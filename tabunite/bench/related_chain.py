@@ -55,7 +55,7 @@ def checkpoint(trial: "Trial", split: Step) -> Step:
     return Step(
         "checkpoint",
         _stage("checkpoint", "train"),
-        inputs=_tables(trial, split),
+        inputs=_tables(trial, split) | {"implied": (keys(trial.dataset, split), names.IMPLIED_TABLES)},
         settings={"model": trial.model} | options | _config(trial.dataset, *_OF_SCORES),
         calls=[trial.spec.generator, ENCODINGS[trial.spec.encoding]],
         about=trial.describe("sampler_steps", "sample"),

@@ -10,7 +10,7 @@ from tabunite.datasets.splitting import SEED, USUAL_TEST_SHARE, split_name
 from tabunite.io.limits import MAX_ROWS
 from tabunite.io.tables import read_tables
 from tabunite.schema.keys.families import split_people
-from tabunite.schema.keys.finding import find_keys
+from tabunite.schema.keys.finding import find_keys_to_fit
 from tabunite.settings import Settings
 
 Frames = dict[str, pd.DataFrame]
@@ -27,7 +27,8 @@ def split_related(
 ) -> tuple[Frames, Frames, str]:
     """By whole people. A table that is nobody's, such as a catalogue, is on both sides."""
     share = test_share or USUAL_TEST_SHARE
-    train, test = split_people(frames, find_keys(frames, Settings.load(config)), share, MAX_ROWS, SEED)
+    sides = split_people(*find_keys_to_fit(frames, Settings.load(config)), share, MAX_ROWS, SEED)
+    train, test = ({name: side[name] for name in frames} for side in sides)
     return train, test, f"{split_name(share)} by person"
 
 

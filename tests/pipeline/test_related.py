@@ -1,5 +1,6 @@
 """Related tables in the pipeline: a folder, a database's URL, and the shipped sets."""
 
+import pandas as pd
 import pytest
 
 from assets.common import _CODE
@@ -8,6 +9,7 @@ from tabunite import TabUniteError, write_tables
 from tabunite.bench import chain
 from tabunite.bench.cache.store import Store
 from tabunite.bench.launching import SUITES
+from tabunite.bench.results.history import read_scores
 from tabunite.bench.results.leaderboard import boards
 from tabunite.bench.status import standings
 from tabunite.bench.suite import load_suite
@@ -63,6 +65,18 @@ def test_a_folder_goes_to_the_leaderboard_and_only_what_changed_is_recomputed(tm
     assert rerun() == {"raw", "split", "metrics real", "metrics tabunite"}
 
 
+def test_one_table_of_histories_gets_people_who_recur_and_the_scores_of_histories(tmp_path):
+    project, frames = Project(tmp_path), clinic(tmp_path, {}, people=100)
+    rows = frames["visits"].merge(frames["patients"])[["patient_id", "smoker", "day"]]
+    rows.to_csv(tmp_path / "care.csv", index=False)
+    project.suite_file.write_text(SUITE.replace('path = "care"\ntables.visits.', 'path = "care.csv"\n'))
+    [[trial]] = chain.trial_groups(project.suite(models=["tabunite"]))
+    store = Store(project.home, code=_CODE)
+    made = pd.read_parquet(store.get(chain.sample(trial)).folder / "sample.parquet").groupby("patient_id")
+    assert made.size().mean() > 2 and made.smoker.nunique().max() == 1
+    assert "c2st_aggregates" in read_scores(store.get(chain.metrics(trial)))
+
+
 def test_a_server_is_read_once_a_run_and_its_password_is_stored_nowhere(tmp_path):
     project, frames = Project(tmp_path), clinic(tmp_path, {}, people=60)
     with postgres.started() as server:
@@ -83,7 +97,9 @@ def test_a_server_is_read_once_a_run_and_its_password_is_stored_nowhere(tmp_path
         server.run(url, "UPDATE visits SET fee = 1")
         assert rerun("second") == set()  # as another process of the same run
         assert rerun("third") == {"raw", "split"}
-    assert standings(Store(project.home, code=_CODE), project.suite())[0].state == "fresh"  # with no need of the server
+    assert (
+        standings(Store(project.home, code=_CODE), project.suite())[0].state == "fresh"
+    )  # with no need of the server
     assert "cannot read postgresql://owner@127.0.0.1" in bench._failures(project.bench())
     assert not [
         path for path in project.home.root.rglob("*") if path.is_file() and b"s3cr" in path.read_bytes()

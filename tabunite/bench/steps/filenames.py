@@ -19,6 +19,7 @@ OWN_TABLES = "own.*"
 TRAIN_TABLES = "train.*"
 TEST_TABLES = "test.*"
 SAMPLE_TABLES = "sample.*"
+IMPLIED_TABLES = "implied.*"  # of bare ids, such as the patients whom two tables name
 KEYS = "keys.json"
 GUARD = "guard.safetensors"
 

@@ -16,7 +16,7 @@ def real(out: Path, train: Path, keys: Path, seed: int) -> dict[str, Any]:
 def independent(out: Path, train: Path, keys: Path, seed: int) -> dict[str, Any]:
     """Keys and lookups stay as they are, so that every row still has its parent."""
     frames, graph, rng = load_tables(train), load_graph(keys), np.random.default_rng(seed)
-    for name, own in graph.tables.items():
+    for name, own in ((name, graph.tables[name]) for name in frames):
         kept = {x for each in (own.key, *own.unique, *(key.columns for key in own.references)) for x in each}
         for column, cells in () if own.lookup else list(frames[name].items()):
             if column not in kept:

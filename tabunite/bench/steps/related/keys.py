@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from tabunite.bench.steps import filenames
-from tabunite.bench.steps.related.storing import load_tables
-from tabunite.schema.keys.finding import find_keys
+from tabunite.bench.steps.related.storing import load_tables, save_tables
+from tabunite.schema.keys.finding import find_keys_to_fit
 from tabunite.settings import Settings
 
 
 def find(out: Path, train: Path, config: dict[str, Any]) -> dict[str, Any]:
-    graph = find_keys(load_tables(train), Settings.load(config))
+    frames, graph = find_keys_to_fit(load_tables(train), Settings.load(config))
+    implied = {name: frame for name, frame in frames.items() if graph.tables[name].implied}
+    save_tables(implied, out / filenames.IMPLIED_TABLES)
     (out / filenames.KEYS).write_text(json.dumps(asdict(graph)))
     tables = [
         {
