@@ -76,4 +76,4 @@ def _from_bundle(stored: Bundle, device: str | None, *classes: str) -> Fitted | 
 
 
 def _no_single_rows() -> NoReturn:
-    raise TabUniteError("hardly any history obeyed the table's rules: train with more effort")
+    raise TabUniteError("the store keeps no model of single rows: use `tabunite fit`")
