@@ -1,6 +1,7 @@
 """A categorical column as indices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,13 +27,19 @@ class Labels:
     def __len__(self) -> int:
         return len(self.names) + self.has_missing
 
+    @cached_property
+    def _dtype(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(pd.Index(self.names, dtype=object), self.ordered)
+
     def encode(self, column: pd.Series) -> np.ndarray:
-        codes = pd.Categorical(column, categories=self.names).codes.astype(np.int32)
+        cells = pd.Categorical(column)
+        places = np.append(self._dtype.categories.get_indexer(cells.categories), -1)
+        codes = places.astype(np.int32)[cells.codes]
         return np.where(codes < 0, len(self) - 1, codes)
 
     def decode(self, indices: np.ndarray) -> pd.Categorical:
         codes = np.where(indices < len(self.names), indices, -1)
-        return pd.Categorical.from_codes(codes, pd.Index(self.names, dtype=object), self.ordered)
+        return pd.Categorical.from_codes(codes, dtype=self._dtype)
 
 
 def fit_labels(table: pd.DataFrame, statistics: Statistics) -> dict[str, Labels]:

@@ -22,7 +22,7 @@ class Link:
     def __len__(self) -> int:
         return len(self.sources) + 1
 
-    def encode(self, rests: pd.DataFrame) -> np.ndarray:
+    def encode(self, rests: dict[str, np.ndarray]) -> np.ndarray:
         ties = [rests[self.column] == rests[source] for source in self.sources]
         return np.select(ties, range(1, len(self)), 0)
 

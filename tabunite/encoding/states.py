@@ -41,7 +41,7 @@ class StateEncoder(Encoder):
             if name not in labels
         }
         unlinked = cls(list(table.columns), labels, numbers)
-        return replace(unlinked, links=find_links(unlinked._rests(table)))
+        return replace(unlinked, links=find_links(pd.DataFrame(unlinked._rests(table), table.index)))
 
     def state_slot(self, name: str) -> int:
         return list(self.discrete).index(name)
@@ -64,9 +64,12 @@ class StateEncoder(Encoder):
         """How many states each discrete slot has, links included."""
         return [*map(len, self.discrete.values()), *map(len, self.links)]
 
-    def _rests(self, table: pd.DataFrame) -> pd.DataFrame:
-        rests = {name: table[name].mask(table[name].isin(self.numbers[name].states)) for name in self.curves}
-        return pd.DataFrame(rests, index=table.index, copy=False)
+    def _rests(self, table: pd.DataFrame) -> Arrays:
+        rests = {name: table[name].to_numpy(np.float64) for name in self.curves}
+        for name, cells in rests.items():
+            if len(states := self.numbers[name].states):
+                rests[name] = np.where((cells == states[:, None]).any(axis=0), np.nan, cells)
+        return rests
 
     def encode(self, table: pd.DataFrame) -> Arrays:
         rests = self._rests(table)
@@ -77,9 +80,9 @@ class StateEncoder(Encoder):
             indices[:, slot] = link.encode(rests)
         low, high = np.empty((2, len(table), len(self.curves)), np.float32)
         for slot, (name, curve) in enumerate(self.curves.items()):
-            lowest, highest = curve.levels_of(rests[name].to_numpy())
+            lowest, highest = curve.levels_of(rests[name])
             # A row in a state gets the whole interval, so its continuous slot is pure noise.
-            low[:, slot], high[:, slot] = np.nan_to_num(lowest, nan=0), np.nan_to_num(highest, nan=1)
+            low[:, slot], high[:, slot] = np.fmax(lowest, 0), np.fmin(highest, 1)
         return {"indices": indices, "low": low, "high": high}
 
     def decode(self, arrays: Arrays) -> pd.DataFrame:

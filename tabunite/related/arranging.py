@@ -4,7 +4,7 @@ A table may imply levels above its own rows: the cells that are fixed for an own
 which share an id as a basket's items do, or *series*, such as a store's departments by week.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +16,14 @@ from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.keys import Reference
 from tabunite.related.level import Shape, row_of, summary
+from tabunite.related.rows import positions
 from tabunite.related.sources import Source
 from tabunite.rules.arithmetic import SPARE_ROWS
 from tabunite.schema.keys.matching import combined, factorized
 
 _NEARLY_ALL = 0.995
 _ROWS_A_BATCH, _ROWS_A_SERIES = 1.2, 3
+_LONG = 400  # rows in a history, each of which would cost a call of the networks
 _DENSE = 0.25  # the share of a column's values that a typical history holds, from which they are ranked
 
 
@@ -71,6 +73,26 @@ def arrange(source: Source, reference: Reference | None, owner: np.ndarray) -> l
     is_single = bool(reference) and [row_of(str(parent))] in unique
     shape = Shape(source.name, source.name, parent, left, order, unique=unique, most=1 if is_single else None)
     return [*found, cutter.ordered(shape, np.arange(len(owner)), owner, when)[0]]
+
+
+def with_stretches(levels: list[Arranged], least: int, unbroken: Container[str]) -> list[Arranged]:
+    """Long histories are cut into stretches, whose rows can be drawn side by side."""
+    found: list[Arranged] = []
+    for level in levels:
+        shape, counts = level.shape, np.sort(np.bincount(level.owner))
+        longest = counts[-least if len(counts) >= 2 * least else -1]
+        if longest > _LONG and shape.parent and not shape.ranks and shape.name not in unbroken:
+            size, name = 2 ** round(np.log2(longest) / 2 + 0.5), f"{shape.name} (stretches)"
+            is_first, start = positions(level.owner) % size == 0, summary(shape.name, "start")
+            if found and found[-1].shape.order == start:
+                found[-1] = replace(found[-1], shape=replace(found[-1].shape, order=summary(name, "start")))
+            above = Shape(
+                name, shape.table, shape.parent, [], shape.order and start, stretch=(shape.name, size)
+            )
+            found.append(Arranged(above, level.rows[is_first], level.owner[is_first]))
+            level = Arranged(replace(shape, parent=name), level.rows, is_first.cumsum() - 1)
+        found.append(level)
+    return found
 
 
 class _Cutter:

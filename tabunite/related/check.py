@@ -7,14 +7,12 @@ import numpy as np
 
 from tabunite.chain.check import rows_to_check, self_check
 from tabunite.columns.base import Column, Values
-from tabunite.columns.dtypes import OriginalDtype
-from tabunite.columns.kinds import Kind
 from tabunite.columns.numbers import NumberColumn
 from tabunite.fakes.column import FakeColumn
 from tabunite.metrics.gate import Check
 from tabunite.related.drawing import FamilyDrawer
 from tabunite.related.guard import Guard
-from tabunite.related.level import PERSON
+from tabunite.related.level import PERSON, helper_column
 from tabunite.related.plan import Plan
 from tabunite.related.rows import Rows, means
 
@@ -43,7 +41,7 @@ def check_families(
         schema = replace(plan.levels[top].schema, columns=columns)
         recurring = people if len(np.unique(people)) < len(people) else None
         verdicts[top] = self_check(schema, known, recurring, held_out[people], made, seed)
-        if top == plan.top:
+        if top == plan.top and verdicts[top].passed:
             copy_rate = float(_holds_a_copy(guard, top, drawn).mean())
     failed = [
         replace(each, detail=f"{each.detail} in {top!r}") for top, each in verdicts.items() if not each.passed
@@ -71,19 +69,14 @@ def _portraits(plan: Plan, top: str, rows: Rows) -> tuple[dict[str, Column], Val
         cells, owner = plan.gather(rows, top, name)
         if name != top:
             values[name] = np.bincount(owner, minlength=len(rows)) * 1.0
-            columns[name] = _any_number(name)
+            columns[name] = helper_column(name)
         for own, column in schema.columns.items():
             key = f"{name}.{own}"
             if isinstance(column, FakeColumn) or len(columns) >= _MOST_FEATURES:
                 continue
             if name != top and isinstance(column, NumberColumn):
-                columns[key], values[key] = _any_number(key), means(cells[own], owner, len(rows)).round(9)
+                columns[key], values[key] = helper_column(key), means(cells[own], owner, len(rows)).round(9)
             else:
                 columns[key], values[key] = column, np.full(len(rows), np.nan)
                 values[key][owner[::-1]] = cells[own][::-1]
     return columns, values
-
-
-def _any_number(name: str) -> NumberColumn:
-    common = {"name": name, "header": name, "reason": "", "original": OriginalDtype("float64")}
-    return NumberColumn(kind=Kind.number, has_missing=True, low=-np.inf, high=np.inf, **common)  # type: ignore[arg-type]

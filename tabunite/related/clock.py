@@ -20,7 +20,7 @@ from tabunite.encoding.curve import QuantileCurve
 from tabunite.privacy.statistics import Statistics
 
 STEP, PACE, TIME, WAIT = "(step)", "(pace)", "(time of day)", "(wait)"
-_LATER, _SAME_DAY, _EMPTY = range(3)  # the steps that come before the common gaps
+_LATER, _SAME_DAY, _EMPTY, _COMMON_GAP = range(4)  # the kinds of step; the other common gaps follow
 _MOST_GAPS, _COMMON, _USUAL = 16, 0.01, 0.1
 _MOST_DAYS = 40_000
 
@@ -51,6 +51,7 @@ class Clock:
     levels: list[float] = field(default_factory=list)  # with `knots`, the calendar's quantile function
     knots: list[float] = field(default_factory=list)
     has_empty: bool = False
+    is_regular: bool = False  # every step is the one common gap, so none has to be drawn
 
     @classmethod
     def fit(
@@ -72,7 +73,9 @@ class Clock:
             clock = replace(clock, ends=(low, high))
         now, before = clock.ticks(cells), clock.ticks(earlier)
         gaps = np.round(now - before, 6)
-        clock = replace(clock, gaps=_common_gaps(gaps, clock.unit, statistics))
+        common = _common_gaps(gaps, clock.unit, statistics)
+        is_odd = ~np.isnan(before) & ~np.isin(gaps, common)
+        clock = replace(clock, gaps=common, is_regular=len(common) == 1 and not statistics.fact(True, is_odd))
         if clock.splits_time:
             days = np.where(np.isin(gaps, clock.gaps), np.nan, now // DAY - before // DAY)
             clock = replace(clock, day_gaps=_common_gaps(np.where(days > 0, days, np.nan), 1, statistics))
@@ -162,6 +165,8 @@ class Clock:
         return pd.Index(["later", "later that day", "empty", *common], dtype=object)
 
     def to_modelled(self, now: np.ndarray, window: Window, rng: np.random.Generator) -> dict[str, Any]:
+        if self.is_regular:
+            return {}
         days = self._coarse(now) - self._coarse(window.before)
         exact = pd.Index(self.gaps, dtype=float).get_indexer(pd.Index(np.round(now - window.before, 6)))
         by_days = pd.Index(self.day_gaps, dtype=float).get_indexer(pd.Index(days))
@@ -173,7 +178,7 @@ class Clock:
                 by_days >= 0,
                 (days == 0) & self.splits_time,
             ],
-            [-1, _EMPTY, 3 + exact, 3 + len(self.gaps) + by_days, _SAME_DAY],
+            [-1, _EMPTY, _COMMON_GAP + exact, _COMMON_GAP + len(self.gaps) + by_days, _SAME_DAY],
             _LATER,
         )
         begins, ends = self._level(now, -1), self._level(now, 1)
@@ -181,7 +186,7 @@ class Clock:
         modelled = {STEP: pd.Categorical.from_codes(steps, self._steps)}
         numbers = {PACE: (steps == _LATER, pace)}
         if self.splits_time:
-            numbers[TIME] = (steps == _LATER) | (steps >= 3 + len(self.gaps)), now % DAY
+            numbers[TIME] = (steps == _LATER) | (steps >= _COMMON_GAP + len(self.gaps)), now % DAY
             numbers[WAIT] = steps == _SAME_DAY, now - window.before
         return modelled | {name: np.where(used, each, np.nan) for name, (used, each) in numbers.items()}
 
@@ -189,13 +194,13 @@ class Clock:
         self, table: pd.DataFrame, window: Window, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """The next ticks, and which lie in the window. What the table leaves out is left to chance."""
-        rows, before = len(window.left), window.before
+        rows, before, usual = len(window.left), window.before, _COMMON_GAP if self.is_regular else _LATER
 
         def number(name: str, chance: np.ndarray) -> np.ndarray:
             cells = table[name].to_numpy() if name in table else chance
             return np.where(np.isnan(cells), chance, cells)
 
-        steps = pd.Categorical(table[STEP], self._steps).codes if STEP in table else np.zeros(rows, int)
+        steps = pd.Categorical(table[STEP], self._steps).codes if STEP in table else np.full(rows, usual)
         is_known = (steps >= 0) | np.isnan(before) | (STEP not in table)
         steps = np.where(np.isnan(before), _LATER, steps.clip(0))
         low, room = self._room(window)
@@ -206,7 +211,7 @@ class Clock:
             ticks = origin + np.rint((ticks - origin) / (2 * self._half)) * 2 * self._half
             ticks = np.fmax(ticks, self._coarse(before) + 2 * self._half)
         gaps = np.r_[0, 0, 0, self.gaps, self.day_gaps][steps]
-        is_exact = (steps >= 3) & (steps < 3 + len(self.gaps))
+        is_exact = (steps >= _COMMON_GAP) & (steps < _COMMON_GAP + len(self.gaps))
         if self.splits_time:
             days = np.where(steps == _LATER, ticks, before // DAY + gaps)
             waited = before + np.maximum(number(WAIT, rng.random(rows) * (DAY - before % DAY)), self.unit)

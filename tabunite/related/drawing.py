@@ -12,8 +12,9 @@ from tabunite.errors import TabUniteError
 from tabunite.models.base import Generator
 from tabunite.related.guard import Guard
 from tabunite.related.lessons import CELLS
-from tabunite.related.level import Level, row_of
+from tabunite.related.level import Level, row_of, summary
 from tabunite.related.plan import Plan
+from tabunite.related.quotas import within_quotas
 from tabunite.related.rows import Rows, join, select
 from tabunite.related.stages import Blind, Stage
 from tabunite.related.table import recomputed
@@ -23,6 +24,7 @@ from tabunite.sampling.drawing import RowDrawer
 from tabunite.sampling.mending import mend
 
 _REDRAWS = 8
+_FEWEST_FOR_QUOTAS, _MOST_SPARES = 100, 5_000
 _DRAWS_A_KEY = 20  # a grid of keys that is full takes about the logarithm of its size
 
 
@@ -37,9 +39,16 @@ class FamilyDrawer:
         """`groups` are the conditions of equal shares of the top rows. Unless `is_exact`, keys may repeat."""
         level, groups = self.plan.levels[top], groups or [{}]
         level = level if is_exact else replace(level, shape=replace(level.shape, unique=[]))
-        used, counts = UsedKeys(level.shape.unique), np.bincount(np.arange(rows) % len(groups))
-        parts = [self._top_rows(level, int(count), x, used) for count, x in zip(counts, groups, strict=False)]
+        used, sizes = UsedKeys(level.shape.unique), np.bincount(np.arange(rows) % len(groups))
+        parts = [self._top_rows(level, int(count), x, used) for count, x in zip(sizes, groups, strict=False)]
         values = join(parts)
+        counted = [each for each in self.plan.children(top) if each.traits.quantiles]
+        if counted and is_exact and groups == [{}] and rows >= _FEWEST_FOR_QUOTAS and not level.shape.unique:
+            values = join([values, self._top_rows(level, min(rows // 2, _MOST_SPARES), {}, used)])
+            counts = [values[each.traits.inherited[summary(each.name, "rows")]] for each in counted]
+            values = select(
+                values, within_quotas(counts, [each.traits.quantiles for each in counted], rows, self.rng)
+            )
         size = len(next(iter(values.values()))) if values else rows
         values = select(values, self.rng.permutation(size)) if len(parts) > 1 else values
         values[row_of(top)] = np.arange(size, dtype=float)
@@ -107,10 +116,10 @@ class FamilyDrawer:
         return self.guard.copied(level.name, rows) if self.guard else np.zeros(len(rows), bool)
 
     def _is_broken(self, level: Level, rows: Rows) -> np.ndarray:
-        """By its totals. Rules about when a history starts are left out, as that is settled by now."""
+        """By its totals."""
         broken = np.zeros(len(rows), bool)
         if level.name in self.plan.tables and self.plan.tables[level.name].ties.totals:
-            for rule in level.schema.rules:
+            for rule in level.proper_rules:
                 broken |= rule.broken(rows.values, level.schema.columns)
         return broken
 
@@ -127,7 +136,12 @@ class FamilyDrawer:
         keyed = {name for key in level.shape.unique for name in key}
         free = {name for name in level.shape.cells if f"{level.name}.{name}" not in bound}
         free -= {*totals, *keyed, *level.settled, *level.traits.earlier}
-        mend(level.schema, values := dict(rows.values), self.rng, fixed=values.keys() - free)
+        mend(
+            replace(level.schema, rules=level.proper_rules),
+            values := dict(rows.values),
+            self.rng,
+            fixed=values.keys() - free,
+        )
         rows = replace(rows, values=values)
         broken = self._is_broken(level, rows)
         return rows.take(np.flatnonzero(~broken))

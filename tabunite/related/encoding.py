@@ -87,8 +87,8 @@ def _checked(name: str, frame: pd.DataFrame, settings: TableSettings, policy: Po
     try:
         if len(frame):
             check_size(*frame.shape)
-        if policy.is_safe:
-            check_names(frame, settings)
+        if policy.is_safe:  # a text file's names are compared with no row, and an empty table has none
+            check_names(frame if len(frame) else Layout(suffix=".csv").attach(frame.copy()), settings)
         with hiding_personal(settings, frame.columns):
             settings.model_copy(update={"person": None}).check_columns(frame.columns)
     except TabUniteError as error:

@@ -18,6 +18,7 @@ _LONG = 8  # rows in the history of a typical row, from which recent ones tell m
 _FEW_LABELS = 4  # a network learns by itself that one of so few is repeated
 _LONGEST_PERIOD = 31
 _MOST_TICKS, _ROWS_A_TICK, _EXPLAINED = 5_000, 10, 0.1
+_SMOOTH, _MANY_VALUES = 0.25, 32  # the spread of its moves, as a share of the spread of a number
 _FOLLOWS = 0.8  # the share of a column's labels that another column's tell, if it follows that one
 
 Sort = Literal["mean", "unusual", "changed", "new", "gap"]
@@ -34,6 +35,7 @@ class Tally:
     column: str
     sort: Sort
     commonest: float = 0.0
+    moves: bool = False  # the number changes so little that the change is drawn, and not the number
     period: int = 0  # in rows: 7 for a shop's days
     # The shared calendar: by what factor everybody's number differs from their own mean at each tick.
     ticks: list[float] = field(default_factory=list)
@@ -55,7 +57,6 @@ class Habits:
     tallies: list[Tally] = field(default_factory=list)
     followed: list[str] = field(default_factory=list)  # a row is told what these were in the row before
     recalled: list[str] = field(default_factory=list)  # labels that are drawn as "the one before" and so on
-    is_long: bool = False
 
 
 def find_habits(
@@ -64,9 +65,12 @@ def find_habits(
     owner: np.ndarray,
     ticks: np.ndarray | None,
     statistics: Statistics,
-    may_recall: list[str],
+    whole: list[str],
 ) -> Habits:
-    """`columns` are those that are drawn freely, and `ticks` say when each row is, if it has a time."""
+    """`columns` are those that are drawn freely, and `ticks` say when each row is, if it has a time.
+
+    Only the `whole` ones, which no structure, key or code has a say in, may be drawn from the row before.
+    """
     is_later = positions(owner) > 0
     if not statistics.fact(True, is_later):
         return Habits()
@@ -80,7 +84,8 @@ def find_habits(
     tallies = [Tally("", "gap")] if ticks is not None else []
     for name in numbers:
         cells = columns[name].without_codes(shown[name])
-        tally = _with_calendar(Tally(name, "mean"), cells, owner, ticks, statistics)
+        moves = name in whole and type(columns[name]) is NumberColumn and _is_smooth(cells, owner)
+        tally = _with_calendar(Tally(name, "mean", moves=moves), cells, owner, ticks, statistics)
         tallies.append(_with_period(tally, cells, owner, ticks) if is_long else tally)
     for name in labels:
         if not (counts := statistics.counts(codes[name])).empty:
@@ -91,10 +96,10 @@ def find_habits(
             ]
     recalled: list[str] = []
     for name in sorted(labels, key=lambda name: -len(pd.unique(codes[name]))):
-        is_apt = name in may_recall and len(pd.unique(codes[name])) > _FEW_LABELS and stickiness[name] > 0.1
+        is_apt = name in whole and len(pd.unique(codes[name])) > _FEW_LABELS and stickiness[name] > 0.1
         if is_apt and not any(_follows(codes[name], codes[other]) for other in recalled):
             recalled.append(name)
-    return Habits(tallies, [*numbers, *labels], recalled, is_long)
+    return Habits(tallies, [*numbers, *labels], recalled)
 
 
 def _stickiness(codes: np.ndarray, owner: np.ndarray) -> float:
@@ -103,6 +108,14 @@ def _stickiness(codes: np.ndarray, owner: np.ndarray) -> float:
     real, by_chance = (len(pd.unique(owner * (codes.max() + 2) + each + 1)) for each in (codes, shuffled))
     first = len(pd.unique(owner))
     return 1 - (real - first + 1) / (by_chance - first + 1)
+
+
+def _is_smooth(cells: np.ndarray, owner: np.ndarray) -> bool:
+    moves = cells - previous(cells, owner)
+    if len(pd.unique(cells)) < _MANY_VALUES or np.isfinite(moves).sum() < _MANY_VALUES:
+        return False
+    spreads = [np.ptp(np.quantile(each[np.isfinite(each)], [0.1, 0.9])) for each in (moves, cells)]
+    return bool(spreads[0] < _SMOOTH * spreads[1] and np.mean(cells == 0) < 0.01)
 
 
 def _follows(codes: np.ndarray, leader: np.ndarray) -> bool:

@@ -14,13 +14,14 @@ from tabunite.bundle import Arrays
 from tabunite.encoding.base import Encoder
 from tabunite.privacy.people import within_cap
 from tabunite.privacy.statistics import Statistics
-from tabunite.related.level import Level
+from tabunite.related.level import UNTIL, Level
 from tabunite.related.memory import TICKS
 from tabunite.related.rows import select
 from tabunite.related.studying import Study
 from tabunite.schema.modelled import training_table
 
 STEP, CELLS = "step", "cells"
+_SHARES = {STEP: 0.25, CELLS: 0.4}
 _MOST_ROWS = 120_000  # of a level that has an owner
 
 
@@ -30,6 +31,7 @@ class Lesson:
     arrays: Arrays
     given: tuple[str, ...]
     people: np.ndarray  # numbered across all the tables
+    share: float  # of the training steps that a single table of its size gets
 
 
 def lessons_of(study: Study, level: Level, encoder_class: type[Encoder], seed: int) -> dict[str, Lesson]:
@@ -54,17 +56,19 @@ def lessons_of(study: Study, level: Level, encoder_class: type[Encoder], seed: i
         if drawn.empty or statistics.people_in(np.ones(len(drawn), bool)) < 2 * policy.least_people:
             return None
         encoder = encoder_class.fit(table := pd.concat([given, drawn], axis=1), statistics)
-        return Lesson(encoder, encoder.encode(table), tuple(given), people[is_used])
+        return Lesson(encoder, encoder.encode(table), tuple(given), people[is_used], _SHARES[stage])
 
     stages = {CELLS: (pd.DataFrame(index=range(len(rows))), drawn)}
     if study.above:
-        features, steps, timed = _replay(study, level, rows, np.random.default_rng(seed))
+        features, steps, timed, bases = _replay(study, level, rows, np.random.default_rng(seed))
         inherited = {
             name: study.values[name][rows] for name in schema.columns if name not in level.traits.own
         }
         known = pd.DataFrame(level.modelled(inherited) | dict(features.items()))
         settled = level.modelled({name: study.values[name][rows] for name in level.settled})
         stages[STEP] = known, steps
+        if drawn is not None:
+            drawn[bases.columns] -= bases
         known = pd.DataFrame({**known, **settled, **timed})
         own = [] if drawn is None or not level.traits.own else [name for name in drawn if name not in known]
         stages[CELLS] = (
@@ -89,13 +93,13 @@ def _taught_rows(study: Study, seed: int) -> np.ndarray:
 
 
 def _replay(study: Study, level: Level, taught: np.ndarray, rng: np.random.Generator) -> list[pd.DataFrame]:
-    """For each taught row: what was known before it, its step, and what was known once that was taken."""
+    """For each taught row: what was known before it, its step, what was known then, and its bases."""
     assert study.above is not None
     lineage, clock, habits = level.lineage(study.above.values), level.traits.clock, level.traits.habits
     memory, parts, order = level.memory(lineage, study.counts), [], []
     shown = study.shown({*habits.followed, *level.traits.earlier})
     is_taught = np.bincount(taught, minlength=len(study.rows)) > 0
-    ruled = {name for rule in level.schema.rules for name in rule.names}
+    ruled = {name for rule in level.schema.rules for name in rule.names} | {UNTIL}
     lineage = {name: cells for name, cells in lineage.items() if name in ruled}
     for turn in study.turns():
         if len(rows := turn[is_taught[turn]]):
@@ -105,11 +109,13 @@ def _replay(study: Study, level: Level, taught: np.ndarray, rng: np.random.Gener
             step |= {
                 recalled(name): memory.to_recalled(name, at, shown[name][rows]) for name in habits.recalled
             }
-            parts.append((level.features(memory, at, window), step, level.timed(memory, at, ticks)))
+            parts.append(
+                (level.features(memory, at, window), step, level.timed(memory, at, ticks), memory.bases(at))
+            )
             order.append(rows)
         memory.record(study.owner[turn], select(shown, turn))
     back = np.argsort(np.concatenate(order))
-    return [_stacked([part[at] for part in parts], back) for at in range(3)]
+    return [_stacked([part[at] for part in parts], back) for at in range(4)]
 
 
 def recalled(name: str) -> str:

@@ -12,6 +12,9 @@ import numpy as np
 from tabunite.bundle import Bundle, revive
 from tabunite.columns.base import Values
 from tabunite.columns.datetimes import DAY
+from tabunite.columns.dtypes import OriginalDtype
+from tabunite.columns.kinds import Kind
+from tabunite.columns.numbers import NumberColumn
 from tabunite.related.clock import Clock, Window
 from tabunite.related.habits import Habits
 from tabunite.related.memory import TICKS, Memory, before
@@ -20,11 +23,23 @@ from tabunite.rules.order import Order
 from tabunite.schema.table import Schema
 
 PERSON = "(person)"  # among real rows' values: whose each is
+UNTIL = "(until)"  # among a stretch's values, and those of its rows: when the next stretch begins
 
 
 def summary(level: str, what: str) -> str:
     """The name of a column in which an owner sums up its history at that level."""
     return f"({level}: {what})"
+
+
+def helper_column(name: str, low: float = -np.inf, high: float = np.inf) -> NumberColumn:
+    """A number that is no column of the user's."""
+    common: dict[str, Any] = {
+        "name": name,
+        "header": name,
+        "reason": "",
+        "original": OriginalDtype("float64"),
+    }
+    return NumberColumn(kind=Kind.number, has_missing=False, low=low, high=high, **common)
 
 
 def row_of(level: str) -> str:
@@ -44,6 +59,8 @@ class Shape:
     ranks: list[float] = field(default_factory=list)  # as in `Clock`
     unique: list[list[str]] = field(default_factory=list)  # names among a row's values
     most: int | None = None  # rows in one history, where the keys say so
+    # In a level of stretches: the level whose long histories they cut up, and how many of its rows each has.
+    stretch: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +74,7 @@ class Traits:
     clock: Clock | None = None
     habits: Habits = field(default_factory=Habits)
     rate: float | None = None  # rows an owner, where the owners are too few to carry a count each
+    quantiles: list[float] = field(default_factory=list)  # of the count that a top row carries
     is_tiny: bool = False  # its rows are too few people's to train on
 
 
@@ -88,6 +106,10 @@ class Level:
     def given(self, lineage: Values, memory: Memory, at: np.ndarray) -> Values:
         """The values that are known before the next row of each of these owners is."""
         inherited = {name: cells[at] for name, cells in lineage.items()}
+        if self.shape.stretch:
+            below, size = self.shape.stretch
+            total = inherited.get(summary(self.name, "rows"), size * (memory.done[at] + memory.left[at]))
+            inherited[summary(below, "rows")] = np.minimum(total - size * memory.done[at], size) * 1.0
         return inherited | {before(name): memory.previous(name, at) for name in self.traits.earlier}
 
     def window(self, given: Values, memory: Memory, at: np.ndarray) -> Window:
@@ -95,6 +117,8 @@ class Level:
         clock, order = self.traits.clock, self.shape.order
         assert clock is not None
         floor, ceiling = (np.full(len(at), end, float) for end in clock.ends)
+        if UNTIL in given:
+            ceiling = np.fmin(ceiling, clock.ticks(given[UNTIL]) - clock.unit * (0 not in clock.gaps))
         for rule in self.schema.rules:
             if type(rule) is Order and order in rule.names and not clock.ranks and not clock.is_monthly:
                 low, high = rule.names
@@ -127,7 +151,13 @@ class Level:
     @property
     def crossing(self) -> list[Rule]:
         """The rules that tie a row to its ancestors, or to the row before it."""
-        return [rule for rule in self.schema.rules if not set(rule.names) <= set(self.traits.own)]
+        return [rule for rule in self.proper_rules if not set(rule.names) <= set(self.traits.own)]
+
+    @property
+    def proper_rules(self) -> list[Rule]:
+        """Without those about the summaries that it carries, which are no part of the output."""
+        summaries = set(self.traits.own) - set(self.shape.cells)
+        return [rule for rule in self.schema.rules if summaries.isdisjoint(rule.names)]
 
     def to_bundle(self) -> Bundle:
         found = {"shape": asdict(self.shape), "traits": asdict(self.traits)}

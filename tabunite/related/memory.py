@@ -9,7 +9,7 @@ from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.related.habits import Habits, Tally
 from tabunite.related.rows import ratio
-from tabunite.rules.base import Columns
+from tabunite.rules.base import Columns, number_column
 
 TICKS = "(ticks)"  # among a row's values: its time, as its clock counts it
 _REMEMBERED, _NAMED = (
@@ -34,6 +34,7 @@ class Memory:
         self.left, self.done = counts.astype(np.int64), np.zeros(owners, np.int64)
         self.last: Values = {}
         self._owners = owners
+        self._moves = {each.column: np.full(owners, np.nan) for each in habits.tallies if each.moves}
         remembered = [*habits.recalled, *(each.column for each in habits.tallies if each.sort == "new")]
         self._recent = {name: np.full((owners, _REMEMBERED), _UNSEEN, np.int32) for name in remembered}
         # For each tally: its sum, the sum of its squares, the rows that had it, and their calendar's factors.
@@ -42,7 +43,7 @@ class Memory:
         self._fading = {
             each.name: np.zeros((2, owners, 1 + each.period))
             for each in habits.tallies
-            if each.sort == "mean" and habits.is_long
+            if each.sort == "mean" and (each.ticks or each.period)
         }
 
     def previous(self, name: str, at: np.ndarray) -> np.ndarray:
@@ -79,13 +80,26 @@ class Memory:
             if tally.ticks and tally.name in self._plans:
                 found["planned"] = self._plans[tally.name][at]
             if tally.ticks:
-                found["recent"] = ratio(*self._fading[tally.name][:, at, 0]) if self._fading else None
+                found["recent"] = ratio(*self._fading[tally.name][:, at, 0])
             if tally.period:
                 found["seasonal"] = ratio(*self._fading[tally.name][:, at, 1 + self.done[at] % tally.period])
-            features |= {
-                f"({how} {tally.name})": each * factors for how, each in found.items() if each is not None
-            }
+            base = self._base(tally, at) if tally.moves else 0
+            features |= {f"({how} {tally.name})": each * factors - base for how, each in found.items()}
+            if tally.moves:
+                features[f"(last move of {tally.column})"] = self._moves[tally.column][at]
+                features[f"(needed move of {tally.column})"] = self.needed(tally.name, at) - base
         return features
+
+    def _base(self, tally: Tally, at: np.ndarray) -> np.ndarray:
+        column, base = number_column(self._columns, tally.column), self.previous(tally.column, at)
+        base = (
+            np.where(np.isnan(base), self._plans[tally.name][at], base) if tally.name in self._plans else base
+        )
+        return np.where(np.isnan(base), (column.low + column.high) / 2, base)
+
+    def bases(self, at: np.ndarray) -> Values:
+        """For each number that is drawn as a move: the one before it, or else the planned mean."""
+        return {each.column: self._base(each, at) for each in self._habits.tallies if each.moves}
 
     def record(self, at: np.ndarray, values: Values) -> None:
         """One more row for each of these owners, none of them twice."""
@@ -101,6 +115,8 @@ class Memory:
             rows, codes = recent[at], _codes(values[name])
             moves = (rows == codes[:, None]).cumsum(axis=1)[:, :-1] == 0  # those in front of this label
             recent[at] = np.column_stack([codes, np.where(moves, rows[:, :-1], rows[:, 1:])])
+        for name, moves in self._moves.items():
+            moves[at] = values[name] - self.previous(name, at)
         for name, cells in values.items():
             self.last.setdefault(name, np.full(self._owners, np.nan))[at] = cells
         self.done[at] += 1

@@ -64,6 +64,11 @@ def previous(cells: np.ndarray, owner: np.ndarray, lag: int = 1) -> np.ndarray:
     return np.where(positions(owner) >= lag, np.roll(cells, lag), np.nan)
 
 
+def following(cells: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """The next cell in the same history, or NaN."""
+    return np.where(np.diff(owner, append=-1) == 0, np.roll(cells, -1), np.nan)
+
+
 def means(cells: np.ndarray, owner: np.ndarray, owners: int) -> np.ndarray:
     """Of each history's finite cells; NaN where it has none."""
     is_filled = np.isfinite(cells)

@@ -23,7 +23,7 @@ from tabunite.rules.arithmetic import SPARE_ROWS
 from tabunite.rules.evidence import Evidence
 from tabunite.schema.fitting import fit_columns
 from tabunite.schema.keys.families import Families
-from tabunite.schema.keys.matching import parent_rows
+from tabunite.schema.keys.matching import factorized, parent_rows
 from tabunite.settings import TableSettings
 
 _PROBED = 200
@@ -152,7 +152,7 @@ def _copies(
     probed = np.linspace(0, len(source.frame) - 1, _PROBED).astype(int)
 
     def probe(cells: pd.Series, rows: np.ndarray) -> bytes:
-        return pd.factorize(cells.iloc[rows].astype(str).where(cells.iloc[rows].notna()))[0].tobytes()
+        return factorized(cells.iloc[rows])[0].tobytes()
 
     patterns = {name: probe(source.frame[name], probed) for name in names if source.ancestors}
     for table, rows in source.ancestors.items():

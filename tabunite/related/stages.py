@@ -12,13 +12,16 @@ from tabunite.chain.train import train
 from tabunite.columns.base import Column
 from tabunite.columns.numbers import NumberColumn
 from tabunite.encoding.base import Encoder
+from tabunite.models.autoregressive.recipe import recipe_for
 from tabunite.models.base import Generator
-from tabunite.models.registry import ModelSpec
+from tabunite.models.registry import DEFAULT_MODEL, ModelSpec, get_model
 from tabunite.privacy.policy import Policy
 from tabunite.related.lessons import Lesson
 from tabunite.schema.table import Schema
 from tabunite.training.context import Context
 from tabunite.training.options import TrainingLog, TrainOptions
+
+_FEWEST_STEPS = 150
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,12 @@ class Stage:
         is_held = None if held_out is None else held_out[lesson.people]
         is_held = is_held if is_held is not None and 0 < is_held.sum() < len(is_held) else None
         context = Context(policy, lesson.given, pd.factorize(lesson.people)[0], is_held)
-        generator, log = train(
-            spec.generator_class(), lesson.encoder, lesson.arrays, replace(options, context=context)
-        )
+        if spec is get_model(DEFAULT_MODEL):
+            recipe = recipe_for(options.effort, len(lesson.people), len(lesson.encoder.names))
+            steps = max(round(recipe.steps * lesson.share), min(recipe.steps, _FEWEST_STEPS))
+            options = replace(options, settings={"steps": steps, "imputer_share": 0.0, **options.settings})
+        options = replace(options, context=context)
+        generator, log = train(spec.generator_class(), lesson.encoder, lesson.arrays, options)
         return cls(lesson.encoder, generator, list(lesson.given)), log
 
     def draw(self, known: Mapping[str, Any], rows: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -9,20 +9,18 @@ import pandas as pd
 
 from tabunite.cells.structures import Structures
 from tabunite.columns.base import Column, Values, unused_name
-from tabunite.columns.dtypes import OriginalDtype
-from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.errors import TabUniteError
 from tabunite.fakes.column import FakeColumn
 from tabunite.privacy.statistics import Statistics
-from tabunite.related.arranging import Arranged, arrange
+from tabunite.related.arranging import Arranged, arrange, with_stretches
 from tabunite.related.clock import Clock
 from tabunite.related.habits import Habits, find_habits
-from tabunite.related.level import Level, Shape, Traits, row_of, summary
+from tabunite.related.level import UNTIL, Level, Shape, Traits, helper_column, row_of, summary
 from tabunite.related.links.model import Links
 from tabunite.related.memory import TICKS, Memory, before
-from tabunite.related.rows import positions, previous, ratio, select
+from tabunite.related.rows import following, positions, previous, ratio, select
 from tabunite.related.sources import Source, in_table, is_too_few
 from tabunite.rules.arithmetic import Arithmetic
 from tabunite.rules.base import Rule
@@ -35,7 +33,7 @@ from tabunite.rules.order import Order
 from tabunite.schema.fitting import with_rules
 from tabunite.schema.table import Schema
 
-_MOST_INHERITED, _MOST_EARLIER = 40, 12
+_MOST_INHERITED, _MOST_EARLIER, _QUANTILES = 40, 12, 500
 # The noise on a planned mean, as a share of the error that a mean of so many rows has anyway. With an exact
 # plan, the last row of every history would be whatever is left over.
 _BLUR = 0.4
@@ -103,9 +101,14 @@ class Study:
         return np.bincount(self.owner, minlength=len(self.above.rows) if self.above else 1)
 
 
-def study_levels(sources: Mapping[str, Source], links: Links, seed: int) -> dict[str, Study]:
-    """Owners first. Rules pass down the forest and summaries up it, so it is walked several times."""
-    studies = _arranged(sources, links)
+def study_levels(
+    sources: Mapping[str, Source], links: Links, seed: int, unbroken: Collection[str] = ()
+) -> dict[str, Study]:
+    """Owners first. Rules pass down the forest and summaries up it, so it is walked several times.
+
+    The histories of the `unbroken` levels are not cut into stretches.
+    """
+    studies = _arranged(sources, links, unbroken)
     owned = [each for each in studies.values() if each.above]
     for study in reversed(owned):
         _carry_start(study)
@@ -120,6 +123,9 @@ def study_levels(sources: Mapping[str, Source], links: Links, seed: int) -> dict
         rules = [rule for each in own for rule in each.rules if set(rule.names) <= columns.keys()]
         schema = replace(source.table.schema, columns=dict(source.evidence.columns) | columns, rules=rules)
         source.table = replace(source.table, schema=schema)
+    # A rule about the row before, such as a running balance, would break where a stretch begins.
+    if cut := [x.shape.name for x in owned if x.above and x.above.shape.stretch and x.traits.earlier]:
+        return study_levels(sources, links, seed, [*unbroken, *cut])
     for at, study in enumerate(reversed(owned)):
         _find_habits(study, links.wants.get(study.shape.table, []))
         _carry_summaries(study, np.random.default_rng([seed, at]))
@@ -128,13 +134,14 @@ def study_levels(sources: Mapping[str, Source], links: Links, seed: int) -> dict
     return studies
 
 
-def _arranged(sources: Mapping[str, Source], links: Links) -> dict[str, Study]:
+def _arranged(sources: Mapping[str, Source], links: Links, unbroken: Collection[str]) -> dict[str, Study]:
     studies: dict[str, Study] = {}
     for name, source in sources.items():
         reference, owner = links.forest.owner(name), np.zeros(len(source.frame), np.int64)
         if reference:
             owner = np.argsort(studies[reference.table].rows)[source.ancestors[reference.table]]
-        for arranged in arrange(source, reference, owner):
+        least = source.table.schema.policy.least_people
+        for arranged in with_stretches(arrange(source, reference, owner), least, unbroken):
             studies[arranged.shape.name] = _study(source, arranged, studies.get(arranged.shape.parent or ""))
     return studies
 
@@ -159,6 +166,8 @@ def _carry_start(study: Study) -> None:
     if (order := study.shape.order) and not study.above.traits.is_tiny:
         name, cells = summary(study.shape.name, "start"), np.full(len(study.above.rows), np.nan)
         cells[study.owner[::-1]] = study.values[order][::-1]
+        if study.above.shape.stretch:
+            study.above.values[UNTIL] = following(cells, study.above.owner)
         has_missing = study.above.statistics.count(np.isnan(cells)) > 0
         study.above.carry(
             replace(study.columns[order], name=name, header=name, has_missing=has_missing), cells
@@ -171,6 +180,8 @@ def _inherit_cells(study: Study) -> None:
     assert above is not None
     for there in [name for name in above.values if name.startswith(row_of("")[:-1])]:
         study.inherit(there, there)
+    if above.shape.stretch and UNTIL in above.values:
+        study.inherit(UNTIL, UNTIL)
     is_one_table = above.shape.table == study.shape.table
     varying = [
         name
@@ -215,7 +226,9 @@ def _find_rules(study: Study, texts: list[str], sources: Mapping[str, Source], l
     unsettled, befores = _unsettled(study, sources), set(map(before, earlier))
     searched = [*(name for name in study.users if name not in unsettled), *starts, *map(before, earlier)]
     searched = list(dict.fromkeys([*searched, *study.shape.cells]))
-    own = {name for name in searched if name in study.traits.own and name not in source.table.ties.helpers}
+    helpers = {name for name in source.table.ties.helpers if not name.startswith("(state")}
+    searched = [name for name in searched if name not in helpers or getattr(study.columns[name], "codes", ())]
+    own = {name for name in searched if name in study.traits.own and name not in helpers}
     overwritten = {name for link in links.tables[source.name].links for name in link.learned}
     fixed = set(searched) - own | overwritten | {each.column for each in source.table.ties.totals} | {order}
 
@@ -223,9 +236,7 @@ def _find_rules(study: Study, texts: list[str], sources: Mapping[str, Source], l
         names = set(rule.names)
         if isinstance(rule, Codes) or not names & own:
             return bool(names & set(study.traits.own))
-        if names & set(source.table.ties.helpers) or (
-            isinstance(rule, Arithmetic) and fixed & set(rule.writes)
-        ):
+        if names & helpers or (isinstance(rule, Arithmetic) and fixed & set(rule.writes)):
             return False
         if names & befores:
             return isinstance(rule, Arithmetic) or type(rule) is Order
@@ -276,11 +287,16 @@ def _find_habits(study: Study, ignored: Collection[str]) -> None:
         if name not in (order, *early, *ignored) and not name.endswith(summary("", "start")[1:])
     }
     keyed = {name for key in study.shape.unique for name in key}
-    labels = [name for name, each in free.items() if type(each) is LabelColumn and name in study.source.frame]
     shown = study.shown(free)
-    may_recall = [name for name in labels if name not in written | keyed]
+    whole = [
+        name
+        for name, each in free.items()
+        if name in study.source.frame and name not in keyed
+        if (type(each) is LabelColumn and name not in written)
+        or (type(each) is NumberColumn and not (each.codes or each.infinities))
+    ]
     free = {name: each for name, each in free.items() if not isinstance(each, FakeColumn) or each.varies}
-    habits = find_habits(free, shown, study.owner, shown.get(TICKS), study.statistics, may_recall)
+    habits = find_habits(free, shown, study.owner, shown.get(TICKS), study.statistics, whole)
     study.traits = replace(study.traits, habits=Habits() if study.traits.is_tiny else habits)
 
 
@@ -288,9 +304,24 @@ def _carry_summaries(study: Study, rng: np.random.Generator) -> None:
     """The owner's count of rows, and its plan for each tally."""
     above, counts, habits = study.above, study.counts, study.traits.habits
     assert above is not None
-    if above.traits.is_tiny or not _carry(above, summary(study.shape.name, "rows"), counts * 1.0):
-        study.traits = replace(study.traits, rate=len(study.rows) / len(counts))
+    name, sizes = summary(study.shape.name, "rows"), counts * 1.0
+    if study.shape.stretch:  # their owner counts the rows in them
+        sizes = np.bincount(study.owner, study.values[summary(study.shape.stretch[0], "rows")], len(counts))
+    if above.shape.stretch:  # whose size follows from that count, and is not drawn
+        above.columns[name], above.values[name] = helper_column(name, 1, above.shape.stretch[1]), sizes
+    elif stored := _stored_count(study, sizes):
+        study.inherit(name, stored)
+    elif above.traits.is_tiny or not _carry(above, name, sizes):
+        study.traits = replace(study.traits, rate=float(sizes.mean()))
         return
+    if above.above is None:
+        ranked = above.statistics.sorted(
+            above.columns[study.traits.inherited.get(name, name)].as_shown(sizes)
+        )
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        study.traits = replace(
+            study.traits, quantiles=ranked[(levels * len(ranked)).astype(int)].round().tolist()
+        )
     memory = Memory(habits, study.columns, counts, {})
     shown = study.shown(habits.followed)
     for rows in study.turns() if habits.tallies else ():
@@ -307,6 +338,13 @@ def _carry_summaries(study: Study, rng: np.random.Generator) -> None:
         _carry(above, summary(study.shape.name, tally.name), blurred)
 
 
+def _stored_count(study: Study, sizes: np.ndarray) -> str | None:
+    """The owner's own column that counts these rows, which then needs no twin."""
+    assert study.above is not None
+    counts = (x.column for x in study.above.source.table.ties.totals if x.how == "count")
+    return next((name for name in counts if np.array_equal(study.above.values.get(name, ()), sizes)), None)
+
+
 def _usual(spreads: np.ndarray) -> float:
     positive = spreads[spreads > 0]
     return float(np.median(positive)) if len(positive) else 0.0
@@ -314,18 +352,15 @@ def _usual(spreads: np.ndarray) -> float:
 
 def _carry(study: Study, name: str, cells: np.ndarray) -> bool:
     """Like any number, it is cut off where too few people reach, so no lone count of children shows."""
-    has_missing = study.statistics.count(np.isnan(cells)) > 0
-    common = {"name": name, "header": name, "kind": Kind.number, "reason": "a summary"}
-    column = NumberColumn.fit(
-        pd.Series(cells),
-        study.statistics,
-        original=OriginalDtype("float64"),
-        has_missing=has_missing,
-        **common,
-    )
-    if column:
-        study.carry(replace(column, heaping=None), cells)
-    return column is not None
+    if bounds := study.statistics.range(cells):
+        precision, has_missing = (
+            study.statistics.precision(cells),
+            study.statistics.count(np.isnan(cells)) > 0,
+        )
+        study.carry(
+            replace(helper_column(name, *bounds), precision=precision, has_missing=has_missing), cells
+        )
+    return bounds is not None
 
 
 def _inherit_summaries(study: Study, owned: list[Study]) -> None:
@@ -335,6 +370,6 @@ def _inherit_summaries(study: Study, owned: list[Study]) -> None:
     siblings = (each.shape.name for each in owned if each.above is above)
     wanted = {summary(name, what) for name in siblings for what in ("rows", "start")}
     wanted |= {summary(study.shape.name, each.name) for each in study.traits.habits.tallies}
-    for name in above.traits.own:
+    for name in above.columns:
         if name in wanted:
             study.inherit(name, name)

@@ -10,9 +10,9 @@ import pandas as pd
 from tabunite.columns.base import Values
 from tabunite.related.clock import Window
 from tabunite.related.lessons import CELLS, STEP, recalled
-from tabunite.related.level import Level, row_of, summary
+from tabunite.related.level import UNTIL, Level, row_of, summary
 from tabunite.related.memory import TICKS
-from tabunite.related.rows import Rows, join, select
+from tabunite.related.rows import Rows, following, join, select
 from tabunite.related.stages import Blind, Stage
 from tabunite.rowhash import hash_rows
 from tabunite.sampling.copies import CopyGuard
@@ -20,7 +20,7 @@ from tabunite.sampling.mending import mend
 
 _ROUNDS, _PLAIN_ROUNDS = 6, 2  # after the plain ones, rows are mended and a history may start at another time
 _CHEAP_ROWS = 256  # a call of a network for this many rows costs little more than for one
-_MOST_TRIES = 32
+_MOST_TRIES = 16
 
 
 class UsedKeys:
@@ -63,32 +63,39 @@ class Walk:
         self._memory = memory = level.memory(self._lineage, self._counts(size))
         self._used = UsedKeys(level.shape.unique)
         parts = [({name: np.zeros(0) for name in [*level.schema.columns, *self._lineage]}, np.zeros(0, int))]
+        followed, failures = (
+            [*level.traits.habits.followed, *level.traits.earlier, TICKS],
+            np.zeros(size, int),
+        )
         while len(at := np.flatnonzero(memory.left > 0)):
-            for attempt in range(_ROUNDS):
-                values, found = self._attempt(at, attempt)
-                followed = [*level.traits.habits.followed, *level.traits.earlier, TICKS]
-                memory.record(found, {name: values[name] for name in followed})
-                parts.append((values, found))
-                if not len(at := np.setdiff1d(at, found, assume_unique=True)):
-                    break
+            # An owner whose row was not valid tries again while the others go on to their next one.
+            values, found = self._attempt(at, failures[at])
+            memory.record(found, {name: values[name] for name in followed})
+            parts.append((values, found))
+            failures[at] += 1
+            failures[found] = 0
             # Those that are stuck have run out of time or of keys, or their owner's cells permit no row.
-            memory.left[at] = 0
+            memory.left[failures >= _ROUNDS] = 0
         owner = np.concatenate([found for _, found in parts])
         order = np.argsort(owner, kind="stable")
         values = select(join([values for values, _ in parts]), order)
+        if level.shape.stretch and level.shape.order:
+            values[UNTIL] = following(values[level.shape.order], owner[order])
         return Rows(values | {row_of(level.name): np.arange(len(owner), dtype=float)}, owner[order])
 
     def _counts(self, size: int) -> np.ndarray:
         rate, most = self.level.traits.rate, self.level.shape.most
         if rate is None:
-            return np.nan_to_num(self._lineage[summary(self.level.name, "rows")])
-        return np.diff(np.floor(rate * np.arange(size + 1) + self.rng.random())).clip(max=most)
+            counts = np.nan_to_num(self._lineage[summary(self.level.name, "rows")])
+        else:
+            counts = np.diff(np.floor(rate * np.arange(size + 1) + self.rng.random())).clip(max=most)
+        return np.ceil(counts / self.level.shape.stretch[1]) if self.level.shape.stretch else counts
 
-    def _attempt(self, at: np.ndarray, attempt: int) -> tuple[Values, np.ndarray]:
+    def _attempt(self, at: np.ndarray, failures: np.ndarray) -> tuple[Values, np.ndarray]:
         """A valid row for as many of these owners as get one, and those owners."""
-        tries = int(np.clip(_CHEAP_ROWS // len(at), min(4**attempt, 8), _MOST_TRIES))
-        asked = np.tile(at, tries)
-        values, valid = self._propose(asked, attempt >= _PLAIN_ROUNDS)
+        tries = np.maximum(np.minimum(4**failures, _MOST_TRIES), min(_CHEAP_ROWS // len(at), 8))
+        asked = np.repeat(at, tries)
+        values, valid = self._propose(asked, np.repeat(failures >= _PLAIN_ROUNDS, tries))
         valid &= self._used.are_free(values, len(asked))
         if self.guard:
             valid &= ~self.guard.copied(values)
@@ -96,7 +103,7 @@ class Walk:
         rows = self._used.take(values, rows[np.unique(asked[rows], return_index=True)[1]])
         return select(values, rows), asked[rows]
 
-    def _propose(self, at: np.ndarray, is_forced: bool) -> tuple[Values, np.ndarray]:
+    def _propose(self, at: np.ndarray, is_forced: np.ndarray) -> tuple[Values, np.ndarray]:
         level, memory, schema = self.level, self._memory, self.level.schema
         given = level.given(self._lineage, memory, at)
         window = level.window(given, memory, at) if level.traits.clock else None
@@ -109,15 +116,27 @@ class Walk:
         if CELLS in self.stages:
             known |= level.modelled({name: given[name] for name in level.settled})
             table = self.stages[CELLS].draw(known | level.timed(memory, at, step[TICKS]), len(at), self.rng)
+            table = table.assign(**{name: table[name] + each for name, each in memory.bases(at).items()})
         else:
             table = Blind(schema).sample(len(at), int(self.rng.integers(2**31)))
         values = schema.from_modelled(table, given)
-        if is_forced and values and not self._obeys(values, len(at)).all():
-            mend(schema, values, self.rng, fixed=given)
-        return values | given, valid & self._obeys(values | given, len(at))
+        is_sound = self._obeys(values := values | given, is_forced)
+        if (is_forced & ~is_sound).any():
+            # Sound rows lend their cells, and stay as they are.
+            mend(schema, mended := dict(values), self.rng, fixed=given)
+            values = {
+                name: np.where(is_forced & ~is_sound, mended[name], each) for name, each in values.items()
+            }
+            is_sound = self._obeys(values, is_forced)
+        return values, valid & is_sound
 
     def _step(
-        self, at: np.ndarray, known: dict[str, Any], given: Values, window: Window | None, is_forced: bool
+        self,
+        at: np.ndarray,
+        known: dict[str, Any],
+        given: Values,
+        window: Window | None,
+        is_forced: np.ndarray,
     ) -> tuple[Values, np.ndarray]:
         level, memory, clock, order = (
             self.level,
@@ -132,8 +151,8 @@ class Walk:
         step, valid = {TICKS: np.full(len(at), np.nan)}, np.ones(len(at), bool)
         if clock and window and order:
             ticks, valid = clock.from_modelled(table, window, self.rng)
-            if not is_forced and (start := given.get(summary(level.name, "start"))) is not None:
-                is_planned = is_first & clock.fits(start := clock.ticks(start), window)
+            if (start := given.get(summary(level.name, "start"))) is not None:
+                is_planned = is_first & ~is_forced & clock.fits(start := clock.ticks(start), window)
                 ticks, valid = np.where(is_planned, start, ticks), valid | is_planned
             stays_empty = ~is_first & np.isnan(window.before)
             step[order] = clock.values(np.where(stays_empty, np.nan, ticks), columns[order])
@@ -143,11 +162,13 @@ class Walk:
             valid &= is_held
         return step, valid
 
-    def _obeys(self, values: Values, rows: int) -> np.ndarray:
-        schema, valid = self.level.schema, np.ones(rows, bool)
+    def _obeys(self, values: Values, is_forced: np.ndarray) -> np.ndarray:
+        schema, valid = self.level.schema, np.ones(len(is_forced), bool)
         for name in self.level.traits.own:
-            column = schema.columns[name]
-            valid &= column.allows(values[name])
+            # A running number that has reached an end of its range may have to pass it.
+            valid &= schema.columns[name].allows(values[name]) | (
+                is_forced & (name in self.level.traits.earlier)
+            )
         for rule in schema.rules:
             valid &= ~rule.broken(values, schema.columns)
         return valid & schema.structures.allows(values, schema.columns) if values else valid

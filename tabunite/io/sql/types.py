@@ -96,13 +96,12 @@ def type_of(cells: pa.Array, dialect: str) -> SqlType:
         return replace(type_of(cells.flatten(), dialect), depth=1)
     if pa.types.is_nested(sort):
         return SqlType.named("json", dialect)
-    choices: dict[str, list[tuple[str, tuple[int, ...]]]] = {
+    candidates = {
         "int": [("int64", ()), ("decimal", (20, 0))],
         "decimal": [("decimal", (sort.precision, sort.scale))] if pa.types.is_decimal(sort) else [],
         "double": [("float", ())],
         "timestamp": [("zoned", ())] if getattr(sort, "tz", None) else [("date", ()), ("timestamp", ())],
-    }
-    candidates = choices.get(name := family(sort).removeprefix("u"), [(name, ())])
+    }.get(name := family(sort).removeprefix("u"), [(name, ())])
     types = (SqlType.named(each, dialect, sizes) for each, sizes in candidates if each in _NAMES)
     return next((x for x in types if conform(cells, x, dialect) is not None), SqlType.named("text", dialect))
 

@@ -103,7 +103,8 @@ class AutoregressiveFlow(Generator):
         given = given.reset_index(drop=True)
         cells = cells_of(self.encoder, self.encoder.encode(given.reindex(columns=self.encoder.names)))
         table = self._draw(len(given), seed, {name: cells[name] for name in self.plan.given})
-        table[given.columns] = given  # exactly, which a trip through levels is not
+        # Exactly, which a trip through levels is not.
+        table = pd.concat([table.drop(columns=given.columns), given], axis=1)[table.columns]
         return self._placed(table, seed, {}, self.plan.given)
 
     def _placed(

@@ -192,7 +192,8 @@ def _points_up(match: _Match, keys: Mapping[str, TableKeys]) -> bool:
     if table is parent:
         is_own = (column.name,) == keys[table.name].key or not match.is_primary
         return not is_own and bool(
-            (column.cells.astype(str) != key.cells.astype(str)).mean() > 0.5 or not column.is_full
+            (column.cells.astype(object).map(str) != key.cells.astype(object).map(str)).mean() > 0.5
+            or not column.is_full
         )
     if not column.is_unique:
         return not (table.is_named_by(column) and len(column.values) >= _NEARLY_UNIQUE * column.filled)

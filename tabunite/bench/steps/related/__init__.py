@@ -1,1 +1,0 @@
-"""The steps of a data set with many tables. Each side, such as `train`, is one Parquet file a table."""
