@@ -27,7 +27,8 @@ def check_names(frame: pd.DataFrame, settings: TableSettings) -> None:
     check_duplicates(names)
     if settings.public_names:
         return
-    if not Layout.of(frame).suffix and _are_a_row(frame, names):  # a text file's header was judged before
+    layout = Layout.of(frame)  # a text file's header was judged before, and a database has none
+    if not (layout.suffix or layout.declared or frame.empty) and _are_a_row(frame, names):
         raise TabUniteError(
             "the column names look like a row of the table, which the output would repeat: read the "
             f"table again without a header (header=None in pandas); {_PUBLIC}"
