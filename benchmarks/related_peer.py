@@ -42,9 +42,8 @@ def run_peer(case: RelatedSet, kept: Path) -> tuple[Frames, float, float]:
         made[name] = rows = pd.read_parquet(folder / f"made_{role}.parquet").rename(columns={"key": key})
         for column in labels[name]:
             real = case.train[name][column].dropna()
-            rows[column] = (
-                rows[column].astype(object).replace(dict(zip(real.astype("string"), real, strict=True)))
-            )
+            originals = dict(zip(real.astype("string"), real, strict=True))
+            rows[column] = [originals.get(text, text) for text in rows[column]]
         for column in set(tables[name]["primary_key"]) - set(rows):
             rows[column] = range(1, len(rows) + 1)
     times = json.loads((folder / "times.json").read_text())

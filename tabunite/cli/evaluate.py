@@ -3,22 +3,28 @@
 import argparse
 import json
 import sys
-from pathlib import Path
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tabunite.cli.flags import add_columns, add_config, add_reading, assignment, settings_of
+from tabunite.io.locations import Location, locate
 from tabunite.metrics.gate import Outcome
+
+if TYPE_CHECKING:
+    from tabunite.evaluation import Data
+    from tabunite.settings import Settings
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "evaluate",
-        help="score a synthetic table against the real one",
+        help="score synthetic tables against the real ones",
         description="Score fidelity, utility and privacy. Exits with 1 on invalid values, copying or a leak.",
     )
     add = parser.add_argument
-    add("real", type=Path, metavar="REAL", help="the rows that the generator learned from")
-    add("synthetic", type=Path, metavar="SYNTHETIC")
-    add("--holdout", metavar="FILE", help="real rows that the generator never saw")
+    add("real", type=locate, metavar="REAL", help="the table, folder or database that the generator learned")
+    add("synthetic", type=locate, metavar="SYNTHETIC")
+    add("--holdout", metavar="HOLDOUT", help="real rows that the generator never saw")
     add(
         "--threshold",
         dest="thresholds",
@@ -37,20 +43,15 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from tabunite.evaluation import evaluate
-    from tabunite.io.layout import Layout
-    from tabunite.io.reading import read_companion, read_table
+    from tabunite.evaluation import Subject, evaluate
     from tabunite.io.writing import check_outputs
 
     settings = settings_of(arguments)
-    others = [Path(path) for path in (arguments.synthetic, settings.holdout) if path]
+    others = [locate(each) for each in (arguments.synthetic, settings.holdout) if each]
     check_outputs([arguments.real, *others, arguments.config], [settings.report])
-    real = read_table(arguments.real, config=settings)
-    synthetic, *holdout = (read_companion(path, real, settings, strict=True) for path in others)
-    for path, frame in zip([arguments.real, *others], [real, synthetic, *holdout], strict=True):
-        for note in Layout.of(frame).notes:
-            print(f"{path}: {note}", file=sys.stderr)
+    real, synthetic, *holdout = _read(arguments.real, others, settings)
     evaluation = evaluate(real, synthetic, holdout[0] if holdout else None, config=settings)
+    evaluation = replace(evaluation, subject=Subject.at(arguments.synthetic))
     if settings.report:
         from tabunite.report.html import write_report
 
@@ -65,6 +66,29 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.strict and evaluation.outcome == Outcome.untested:
         return 3
     return 0 if evaluation.passed else 1
+
+
+def _read(source: Location, others: list[Location], settings: "Settings") -> list["Data"]:
+    """The real data settles how the others are read."""
+    from tabunite.io.layout import Layout
+    from tabunite.io.reading import read_companion, read_table
+    from tabunite.io.tables import holds_many, notes_of, read_tables
+
+    if holds_many(source, settings, others[0]):
+        tables = read_tables(source, settings)
+        many = [tables, *(read_tables(each, settings, like=tables) for each in others)]
+        _say_notes([source, *others], [notes_of(each) for each in many])
+        return [*many]
+    real = read_table(source, config=settings)
+    frames = [real, *(read_companion(each, real, settings, strict=True) for each in others)]
+    _say_notes([source, *others], [list(Layout.of(each).notes) for each in frames])
+    return [*frames]
+
+
+def _say_notes(sources: list[Location], notes: list[list[str]]) -> None:
+    for source, own in zip(sources, notes, strict=True):
+        for note in own:
+            print(f"{source}: {note}", file=sys.stderr)
 
 
 def _threshold(text: str) -> tuple[str, float]:

@@ -14,9 +14,39 @@ _WIDEST = {"copied_share": 0.2, "membership_auc": 0.3, "exposure_auc": 0.25, "pe
 # Unique people who must not be able to hide among chance matches.
 _MOST_PASTED, _MOST_PASTED_SHARE = 120, 0.05
 
-_UNTESTED = {
-    "unknown_tables": "synthetic table(s) have no real table to be tested against",
-    "small_tables": f"table(s) of other people have under {LEAST_TESTED} rows, too few to test",
+_MEMBERSHIP = {"membership_auc", "exposure_auc", "person_membership_auc"}
+
+_HOLD_OUT = "Give real rows that the generator never saw as `--holdout`, or use `tabunite synth --report`."
+_MORE_PEOPLE = "Use more people's rows, or treat the result as you treat the real data."
+_MORE_ROWS = f"Draw at least {LEAST_TESTED}, and test those."
+_LOOK = "Look at those cells, and drop the column if they belong to real people."
+# The counts that must reach `LEAST_TESTED`, with the next step if one does not.
+COUNTS = {"real_people": _MORE_PEOPLE, "synthetic_rows": _MORE_ROWS, "synthetic_people": _MORE_ROWS}
+_PRIVACY = ("no_copying", "no_leak")
+_COUNTED_GAPS = {  # count: the checks that it leaves incomplete, why, and the next step
+    "missing_columns": (
+        ("valid_values", *_PRIVACY),
+        "the synthetic table lacks {:,.0f} of the real columns",
+        "Name them with `--drop` if they are meant to be left out.",
+    ),
+    "unknown_tables": (
+        _PRIVACY,
+        "{:,.0f} synthetic table(s) have no real table to be tested against",
+        "Remove them, or give the real tables of the same names.",
+    ),
+    "small_tables": (
+        _PRIVACY,
+        f"{{:,.0f}} table(s) of other people have under {LEAST_TESTED} rows, too few to test",
+        "Read those tables yourself, or leave them out.",
+    ),
+    **{
+        f"recurring_{what}": (
+            ("no_leak",),
+            f"{{:,.0f}} cells hold real {what}, but so would fresh real rows: check them",
+            _LOOK,
+        )
+        for what in ("contacts", "identifiers")
+    },
 }
 
 _GATES = {name: metric.gate for name, metric in REGISTRY.items() if metric.gate}
@@ -101,56 +131,53 @@ def _check(
     measured = [score for score in CHECKS[name] if score in allowed]
     failed = [score for score in measured if not metrics[score] <= allowed[score]]
     findings = [
-        f"{CHECKS[name][score]} {_shown(score, metrics[score])} (limit {_shown(score, allowed[score])})"
+        f"{CHECKS[name][score]} {shown(score, metrics[score])} (limit {shown(score, allowed[score])})"
         + (f" in {places[score]}" if failed and score in places else "")
         for score in failed or measured
     ]
-    untested = [] if failed else gaps(name, metrics)
+    untested = {} if failed else gaps(name, metrics)
     return Check(name, not failed, "; ".join([*findings, *untested]), complete=not untested)
 
 
-def gaps(name: str, metrics: Mapping[str, float]) -> list[str]:
-    """Why a check could not be made in full."""
+def gaps(name: str, metrics: Mapping[str, float]) -> dict[str, str]:
+    """Why a check could not be made in full, each with the step that would complete it."""
     measured = [score for score in CHECKS[name] if score in metrics]
-    found = []
-    if columns := metrics.get("missing_columns"):
-        found.append(f"the synthetic table lacks {columns:,.0f} of the real columns")
-    if name != "valid_values":
-        found += [f"{count:,.0f} {what}" for key, what in _UNTESTED.items() if (count := metrics.get(key))]
-    if name == "no_leak":
-        found += [
-            f"{cells:,.0f} cells hold real {what}, but so would fresh real rows: check them"
-            for what in ("contacts", "identifiers")
-            if (cells := metrics.get(f"recurring_{what}"))
-        ]
-        if not metrics.keys() & {"membership_auc", "exposure_auc", "person_membership_auc"}:
-            return [*found, "membership was not tested, which needs held-out people"]
+    found = {
+        gap.format(count): step
+        for key, (checks, gap, step) in _COUNTED_GAPS.items()
+        if name in checks and (count := metrics.get(key))
+    }
+    if name == "no_leak" and not metrics.keys() & _MEMBERSHIP:
+        return found | {"membership was not tested, which needs held-out people": _HOLD_OUT}
     if not measured:
-        return [*found, "not measured"]
-    few = [
-        f"{metrics[count]:,.0f} {count.replace('_', ' ')} are too few to test"
-        for count in ("real_people", "synthetic_rows", "synthetic_people")
+        return found | {"not measured": "Run `tabunite evaluate`, which computes every score."}
+    if name == "no_copying":
+        found |= pasting_doubt(metrics)
+    few = {
+        f"{metrics[count]:,.0f} {count.replace('_', ' ')} are too few to test": step
+        for count, step in COUNTS.items()
         if name != "valid_values" and metrics.get(count, LEAST_TESTED) < LEAST_TESTED
-    ]
+    }
     leeway = {score: _leeway(score, THRESHOLDS[score], metrics) for score in measured}
     if not few and any(leeway[score] > _WIDEST.get(score, math.inf) for score in measured):
-        few.append(f"too few {'held-out ' if name == 'no_leak' else ''}people for a sharp test")
+        few[f"too few {'held-out ' if name == 'no_leak' else ''}people for a sharp test"] = _MORE_PEOPLE
     shares = [score for score in measured if REGISTRY[score].unit == SHARE]
     if not few and shares == measured and all(limits(metrics)[score] >= 1 for score in shares):
-        few.append("the real rows are so few, or repeat so often, that no table could fail")
-    return found + (pasting_doubt(metrics) if name == "no_copying" else []) + few
+        few["the real rows are so few, or repeat so often, that no table could fail"] = _MORE_PEOPLE
+    return found | few
 
 
-def pasting_doubt(metrics: Mapping[str, float]) -> list[str]:
+def pasting_doubt(metrics: Mapping[str, float]) -> dict[str, str]:
     pasted, unique = metrics.get("possibly_pasted", 0), metrics.get("unique_people", 0)
     if not pasted or pasted < min(_MOST_PASTED, _MOST_PASTED_SHARE * unique):
-        return []
-    return [
+        return {}
+    doubt = (
         f"up to {pasted:,.0f} of {unique:,.0f} unique real rows may have been copied: "
         "the rows are too coarse to tell that from chance"
-    ]
+    )
+    return {doubt: "Remove the rows that equal one real person's, as `tabunite synth` does, and test again."}
 
 
-def _shown(score: str, value: float) -> str:
+def shown(score: str, value: float) -> str:
     unit = REGISTRY[score].unit
     return unit.format(min(value, 1) if unit == SHARE else value)

@@ -1,6 +1,8 @@
 """An evaluation's outcome in a few plain sentences."""
 
-from tabunite.metrics.gate import Check, Outcome, gaps, worst
+from typing import NamedTuple
+
+from tabunite.metrics.gate import COUNTS, LEAST_TESTED, Check, Outcome, gaps, worst
 from tabunite.metrics.registry import UTILITY_METRICS
 from tabunite.metrics.results import Scores
 
@@ -11,24 +13,35 @@ _FAULTS = {
     "self_check": "comes from a model that remembers real people",
 }
 _HARD_TO_TELL, _EASY_TO_TELL = 0.8, 0.4  # XGBoost C2ST, as a share of what real rows get
+_DETECTORS = {  # and what each looks at
+    "c2st_holdout": "rows",
+    "c2st_xgboost": "rows",
+    "c2st_tables": "rows",
+    "c2st_aggregates": "parents with their children",
+    "c2st_sequence": "histories",
+}
+
+
+class Realism(NamedTuple):
+    level: str  # high, fair, low, or unknown
+    sentences: list[str]
 
 
 def verdict(scores: Scores, yardsticks: dict[str, Scores], checks: list[Check]) -> list[str]:
     """The headline first."""
     real = yardsticks["real"].metrics
-    copies = any(check.name == "no_copying" and not check.passed for check in checks)
-    sentences = [_headline(checks, scores), _realism(scores, real, copies), _usefulness(scores, real)]
+    sentences = [_headline(checks, scores), *realism(scores, real, checks).sentences]
     if cells := scores.metrics.get("recurring_contacts"):
         sentences.insert(
             1, f"Look before sharing it: {cells:,.0f} cells hold real e-mail addresses or long numbers."
         )
-    if "membership_auc" not in scores.metrics:
+    if "membership_auc" in scores.skipped:
         utility, yardstick = ("", "") if real else ("utility, ", ", and no real-rows yardstick")
         sentences.append(
             f"There is no score for {utility}DCR share, membership or attribute inference{yardstick} "
             f"({scores.skipped['membership_auc']})."
         )
-    return [sentence for sentence in sentences if sentence]
+    return sentences
 
 
 def _headline(checks: list[Check], scores: Scores) -> str:
@@ -40,26 +53,34 @@ def _headline(checks: list[Check], scores: Scores) -> str:
     return f"Not fully tested: nothing failed, but privacy was only partly tested ({'; '.join(reasons)})."
 
 
-def _realism(scores: Scores, real: dict[str, float], copies: bool) -> str | None:
-    if (c2st := scores.metrics.get("c2st_xgboost")) is None:
-        return None
-    figures = f"XGBoost C2ST {c2st:.2f}" + (
-        f", real rows {real['c2st_xgboost']:.2f}" if "c2st_xgboost" in real else ""
+def realism(scores: Scores, real: dict[str, float], checks: list[Check]) -> Realism:
+    """Close fitting flatters one detector and a small holdout another, so the lowest is believed."""
+    useful = _usefulness(scores, real)
+    found = {name: scores.metrics[name] for name in _DETECTORS if name in scores.metrics}
+    if "c2st_tables" in found:  # the published detector parts a person's rows, and then recognises the person
+        found.pop("c2st_xgboost", None)
+    if not found:
+        return Realism("unknown", useful)
+    leader = min(found, key=lambda name: found[name] / _ceiling(real, name))
+    share = found[leader] / _ceiling(real, leader)
+    figures = f"score {found[leader]:.2f} of 1" + (
+        f"; real rows get {real[leader]:.2f}" if leader in real else ""
     )
-    leader = "c2st_xgboost"
-    if (fresh := scores.metrics.get("c2st_holdout")) is not None:
-        figures = f"fresh-rows C2ST {fresh:.2f}; {figures}"
-        # Close fitting flatters the one detector and a small holdout the other, so the lower is believed.
-        if fresh / _ceiling(real, "c2st_holdout") < c2st / _ceiling(real, leader):
-            leader, c2st = "c2st_holdout", fresh
-    if copies:
-        return f"Copied rows flatter every score of realism and utility ({figures})."
-    ceiling = _ceiling(real, leader)
-    if c2st >= _HARD_TO_TELL * ceiling:
-        return f"A strong classifier can hardly tell its rows from real ones ({figures})."
-    ease = "easily" if c2st < _EASY_TO_TELL * ceiling else "often"
-    telling = ", ".join(list(scores.details[leader])[:3])
-    return f"A strong classifier {ease} tells its rows from real ones ({figures}), mostly by {telling}."
+    if any(check.name == "no_copying" and not check.passed for check in checks):
+        flattered = f"Copied rows flatter every score of realism and utility ({figures})."
+        return Realism("unknown", [flattered, *useful])
+    if share >= _HARD_TO_TELL and any(scores.metrics.get(x, LEAST_TESTED) < LEAST_TESTED for x in COUNTS):
+        return Realism(
+            "unknown", [f"There are too few people for a classifier to learn from ({figures}).", *useful]
+        )
+    if share >= _HARD_TO_TELL:
+        alike = f"A strong classifier can hardly tell it from the real data ({figures})."
+        return Realism("high", [alike, *useful])
+    level, ease = ("low", "easily") if share < _EASY_TO_TELL else ("fair", "often")
+    table, uses = scores.places.get(leader), scores.details[leader]
+    telling = ", ".join(list(uses[table]["uses"] if table else uses)[:3]) + (f" in {table}" if table else "")
+    apart = f"A strong classifier {ease} tells its {_DETECTORS[leader]} from real ones ({figures})"
+    return Realism(level, [f"{apart}, mostly by {telling}.", *useful])
 
 
 def _ceiling(real: dict[str, float], detector: str) -> float:
@@ -67,11 +88,10 @@ def _ceiling(real: dict[str, float], detector: str) -> float:
     return max(real.get(detector, 1.0), _HARD_TO_TELL)
 
 
-def _usefulness(scores: Scores, real: dict[str, float]) -> str | None:
-    for name in UTILITY_METRICS:
-        if name in scores.metrics and name in real:
-            return (
-                f"A model trained on it predicts {scores.details[name]['target']} with {name.upper()} "
-                f"{scores.metrics[name]:,.3f}, against {real[name]:,.3f} when trained on the real rows."
-            )
-    return None
+def _usefulness(scores: Scores, real: dict[str, float]) -> list[str]:
+    return [
+        f"A model trained on it predicts {scores.details[name]['target']} with {name.upper()} "
+        f"{scores.metrics[name]:,.3f}, against {real[name]:,.3f} when trained on the real rows."
+        for name in UTILITY_METRICS
+        if name in scores.metrics and name in real
+    ]

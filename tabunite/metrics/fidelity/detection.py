@@ -50,11 +50,11 @@ def score_holdout_detection(tables: Tables, scores: Scores, rng: np.random.Gener
     rows = np.column_stack([_as_numbers(column, tables.train, parts) for column in tables.columns])
     owners = np.array([column.name for column in tables.columns])
     detector = partial(boosted, n_estimators=300, learning_rate=0.1)
-    if parts[0].headcount < FOLDS:
-        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} held-out people")
+    if min(each.headcount for each in parts) < FOLDS:
+        raise NotScorableError(f"{FOLDS}-fold detection needs {FOLDS} held-out and {FOLDS} synthetic people")
     # One person's rows stay in one fold, or the detector would recognise the person.
-    people = np.unique(parts[0].whose, return_inverse=True)[1]
-    folds = np.r_[rng.permutation(people.max() + 1)[people], rng.permutation(limit)] % FOLDS
+    people = (np.unique(each.whose, return_inverse=True)[1] for each in parts)
+    folds = np.concatenate([rng.permutation(each.max() + 1)[each] for each in people]) % FOLDS
     _cross_validate("c2st_holdout", detector, rows, limit, owners, PredefinedSplit(folds), scores)
 
 

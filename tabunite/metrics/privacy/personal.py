@@ -11,7 +11,7 @@ from scipy.stats import poisson
 from tabunite.columns.kinds import Kind
 from tabunite.columns.personal import holds_personal
 from tabunite.metrics.privacy.spelling import chance_matches, counter_start, keys_of, phrases
-from tabunite.metrics.results import Gated, NotScorableError, Scores, share_noise
+from tabunite.metrics.results import Gated, Scores, share_noise
 from tabunite.metrics.tables import AlignedColumn, Rows, Tables
 from tabunite.privacy.policy import SAFE
 from tabunite.text.formats import MISSING_WORDS
@@ -134,10 +134,8 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
                 "share": float(worst.share.value),
                 "ideal": float(worst.share.ideal),
                 "found_in": worst.found_in.name,
+                "is_beyond_chance": bool(worst.share.excess() > 0 or any(each.contacts for each in found)),
             }
-    if not findings:
-        del scores.details["personal_share"]
-        raise NotScorableError("the table has no personal or free-text column, and no ids but row numbers")
     for name, is_identifier in (("personal_share", False), ("identifier_share", True)):
         if own := [each for each in findings if (each.source.kind == "identifier") == is_identifier]:
             worst = max(own, key=lambda each: each.share.excess())
@@ -149,7 +147,11 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
         scores.metrics["real_contacts"] = float(sum(each.contacts for each in findings))
         scores.places["real_contacts"] = max(findings, key=lambda each: each.contacts).found_in.name
     else:
-        scores.skipped["personal_share"] = "the table has no personal or free-text column"
+        scores.skipped |= dict.fromkeys(
+            ("personal_share", "real_contacts"), "the table has no personal or free-text column"
+        )
+    if "identifier_share" not in scores.metrics:
+        scores.skipped["identifier_share"] = "the table has no ids but row numbers"
 
 
 def _spell(columns: list[AlignedColumn]) -> tuple[list[_Spelled], pd.Series]:

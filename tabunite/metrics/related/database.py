@@ -14,7 +14,7 @@ from tabunite.metrics.alignment import align_part, checked, named_like
 from tabunite.metrics.results import NotScorableError
 from tabunite.metrics.tables import NO_HOLDOUT, AlignedColumn, Rows, Tables
 from tabunite.schema.keys.families import Families, Frames, Link
-from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows
+from tabunite.schema.keys.matching import EMPTY, ORPHAN, factorized, key_codes, parent_rows
 from tabunite.settings import Settings, TableSettings
 
 KeyCodes = dict[tuple[str, tuple[str, ...]], np.ndarray]
@@ -120,7 +120,7 @@ def align_database(
             sides[role] = Side(rows, families[role], codes[role])
     sequences = [name for name, keys in graph.tables.items() if keys.order and graph.owner(name)]
     real, made = sides["real"], sides["synthetic"]
-    unknown = [name for name, frame in synthetic.items() if name not in train and len(frame)]
+    unknown = [name for name, frame in synthetic.items() if name not in graph.tables and len(frame)]
     return Database(graph, tables, real, made, sides.get("holdout"), sequences, no_holdout, unknown)
 
 
@@ -128,7 +128,7 @@ def _like(real: Frames, frames: Frames, role: str, graph: KeyGraph) -> dict[str,
     if not isinstance(frames, Mapping):
         raise TabUniteError(f"the real data has many tables, so the {role} data must have them too")
     found = {}
-    for name, keys in graph.tables.items():
+    for name, keys in graph.without_implied().tables.items():
         if name not in frames and not keys.lookup:
             raise TabUniteError(f"the {role} data has no table {name!r}")
         frame = checked(f"{role} {name!r}", frames.get(name, real[name]), may_be_empty=True)
@@ -136,7 +136,18 @@ def _like(real: Frames, frames: Frames, role: str, graph: KeyGraph) -> dict[str,
         needed = [*keys.key, *(column for each in _column_sets(name, graph) for column in each)]
         if lacking := [column for column in needed if column not in frame]:
             raise TabUniteError(f"the {role} table {name!r} has no column {lacking[0]!r}, which is a key")
-    return found
+    return found | {name: _implied(name, found, graph) for name, keys in graph.tables.items() if keys.implied}
+
+
+def _implied(name: str, frames: Frames, graph: KeyGraph) -> pd.DataFrame:
+    """The ids of a table that no side has, such as the patients whom visits name."""
+    references = [
+        (table, x) for table, keys in graph.tables.items() for x in keys.references if x.table == name
+    ]
+    ids = pd.concat(
+        [frames[table][each.columns[0]].dropna() for table, each in references], ignore_index=True
+    )
+    return ids[~pd.Index(factorized(ids)[0]).duplicated()].to_frame(references[0][1].to[0])
 
 
 def _column_sets(name: str, graph: KeyGraph) -> list[tuple[str, ...]]:
@@ -170,11 +181,11 @@ def _is_copied_lookup(name: str, frames: Mapping[str, Frames], graph: KeyGraph) 
 
 
 def _people(families: dict[str, Families], codes: dict[str, KeyCodes]) -> dict[str, dict[str, np.ndarray]]:
-    """By table and role, whose each real row is. The orphans of one missing owner are one person."""
+    """By table and role, whose each row is. The orphans of one missing owner are one person."""
     people: dict[str, dict[str, np.ndarray]] = {}
     real, first = families["real"], 0
-    for role in ("real", "holdout"):
-        if role in families and real.person:
+    for role in families:
+        if real.person:
             whose = families[role].follow(real.person, real.route)
             most = max(map(len, whose.values())) + 1
             for name, rows in whose.items():

@@ -17,12 +17,10 @@ from tabunite.settings import TableSettings
 
 PEOPLE, ROWS = "people", "rows"
 _OWNER = Reference(("person",), PEOPLE, ("person",))
-# A history has no keys of its own to break, and its rows are scored as one table anyway.
-HISTORY_METRICS = tuple(
-    name
-    for name in RELATED_SCORERS
-    if name not in ("orphan_share", "duplicate_keys", "graph_reuse", "c2st_tables")
-)
+# A history has no keys of its own to break.
+HISTORY_METRICS = [
+    name for name in RELATED_SCORERS if name not in ("orphan_share", "duplicate_keys", "graph_reuse")
+]
 
 
 def as_history(tables: Tables, real: pd.DataFrame, settings: TableSettings) -> Database | None:

@@ -10,7 +10,7 @@ from tabunite.metrics.related.database import Database, align_database
 from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import run_scorers, score_tables
 from tabunite.schema.keys.families import Frames
-from tabunite.schema.keys.finding import find_keys
+from tabunite.schema.keys.finding import find_keys_to_fit
 from tabunite.settings import Config, Settings
 
 # The other scores of one table take no account of owners, and `c2st_tables` stands in for them.
@@ -30,7 +30,8 @@ def score_related(
 ) -> Scores:
     """Score related tables against those they were made from. `check_gate` can judge the result."""
     settings = Settings.load(config)
-    database = align_database(train, synthetic, holdout, find_keys(train, settings), settings)
+    _, graph = find_keys_to_fit(train, settings)
+    database = align_database(train, synthetic, holdout, graph, settings)
     return score_database(database, only, seed)[0]
 
 

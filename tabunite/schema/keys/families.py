@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tabunite.keys import KeyGraph, Reference
-from tabunite.privacy.people import count_holders, hold_out
+from tabunite.privacy.people import hold_out
 from tabunite.schema.keys.matching import column_of, parent_rows
 
 NOBODY = -1
-# A parent is somebody's own, as an account is, if nearly all its children lead to this few people at most.
-_MOST_SHARERS, _NEARLY_ALL = 2, 0.9
+# A parent's rows are people's own, as accounts are, if most are used and they tie few people together.
+_MOSTLY_USED, _LARGEST_HOUSEHOLD = 0.5, 20
 
 Frames = Mapping[str, pd.DataFrame]
 Link = tuple[str, Reference]  # a table, and one of its references
@@ -76,9 +76,9 @@ class Families:
             if child not in whose and parent in whose and self.graph.owner(child):
                 return child, link
             if child in whose and parent not in whose and not self.graph.tables[parent].lookup:
-                is_known = (rows >= 0) & (whose[child] >= 0)
-                sharers = count_holders(rows[is_known], self.sizes[parent], whose[child][is_known])
-                if is_known.any() and np.mean(sharers[rows[is_known]] <= _MOST_SHARERS) >= _NEARLY_ALL:
+                used = len(pd.unique(rows[rows >= 0])) / max(self.sizes[parent], 1)
+                sizes = np.bincount(self._tied(whose, [link]))
+                if used > _MOSTLY_USED and sizes.max(initial=0) <= min(_LARGEST_HOUSEHOLD, sizes.sum() / 4):
                     return parent, link
         return None
 
@@ -102,18 +102,22 @@ class Families:
 
     def households(self) -> np.ndarray:
         """A number for each person. Those who share a row of their own, such as an account, have one."""
+        return self._tied(self.whose, [link for name, link in self.route if name != link[0]])
+
+    def _tied(self, whose: dict[str, np.ndarray], links: list[Link]) -> np.ndarray:
+        """Equal numbers for people whose rows lead to the same parent along any of the links."""
         from scipy.sparse import coo_matrix, csgraph
 
         assert self.person is not None
-        count, pairs = self.sizes[self.person], [np.empty((2, 0), int)]
-        for name, link in self.route:
-            if name != link[0]:
-                owners = np.r_[self.whose[name], NOBODY, NOBODY][self.parents[link]]
-                both = np.stack([self.whose[link[0]], owners])
-                pairs.append(both[:, (both >= 0).all(axis=0)])
+        people, pairs = self.sizes[self.person], [np.empty((2, 0), int)]
+        count = people
+        for link in links:
+            is_known = (self.parents[link] >= 0) & (whose[link[0]] >= 0)
+            pairs.append(np.stack([whose[link[0]], count + self.parents[link]])[:, is_known])
+            count += self.sizes[link[1].table]
         first, second = np.concatenate(pairs, axis=1)
-        shared = coo_matrix((np.ones(len(first)), (first, second)), (count, count))
-        return csgraph.connected_components(shared, directed=False)[1]
+        ties = coo_matrix((np.ones(len(first)), (first, second)), (count, count))
+        return csgraph.connected_components(ties, directed=False)[1][:people]
 
     def take(self, frames: Frames, people: np.ndarray, nobodys: bool = False) -> dict[str, pd.DataFrame]:
         """The rows of the `people` that a mask marks, and with `nobodys` the orphans among such rows too.
