@@ -54,7 +54,7 @@ def test_json_is_repeatable_and_holds_no_real_value(run, tmp_path):
     assert result["metrics"] == pytest.approx(score(REAL, FRESH, HOLDOUT).metrics)
     assert result["skipped"]["auc"] == "no target column was named"
     assert "example.com" not in printed
-    assert "Passed" in (tmp_path / "report.html").read_text("utf-8")
+    assert "<h1>May be shared" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_copy_exits_with_one(run):

@@ -38,7 +38,7 @@ def test_a_failure_exits_with_one_and_writes_at_most_its_report(run, command, wr
     status, said = run(f"{command} 100.csv -o out.csv --model i2bflow --effort quick --seed 0")
     assert (status, said.count("\n")) == (1, 1 + len(written))
     assert {path.name for path in Path().iterdir()} == {"100.csv", "400.csv", *written}
-    assert all("<h1>Failed" in Path(name).read_text("utf-8") for name in written)
+    assert all("<h1>Do not share" in Path(name).read_text("utf-8") for name in written)
 
 
 def test_the_verdict_is_said_and_stays_with_the_model(run):

@@ -31,8 +31,6 @@ Frames = dict[str, pd.DataFrame]
 
 
 def synth(arguments: Namespace, settings: Settings, frames: Frames) -> None:
-    if settings.report:
-        raise TabUniteError("--report is not offered for many tables: use `tabunite evaluate`")
     inputs = [arguments.input, arguments.config]
     kept = {
         name: frame.drop(columns=[x for x in frame if str(x) in settings.of_table(name).drop])
@@ -40,7 +38,13 @@ def synth(arguments: Namespace, settings: Settings, frames: Frames) -> None:
     }
     check_destination(arguments.output, kept, inputs, settings.replace)
     model = new_synthesizer(settings).fit(frames)
-    _write_sample(model, arguments.output)
+    made = model.sample()
+    if settings.report:
+        from tabunite.cli.reporting import write_judged
+
+        write_judged(model, frames, made, arguments.output, lambda: _write(made, model, arguments.output))
+    else:
+        _write(made, model, arguments.output)
     say(check_line(model), *_disclosures(model), *notes_of(frames))
 
 
@@ -66,7 +70,7 @@ def sample(arguments: Namespace, model: Synthesizer) -> None:
     ):
         return _write_fullest_sheet(model, output, [arguments.model_file, arguments.config])
     check_destination(arguments.output, None, [arguments.model_file, arguments.config], model.config.replace)
-    _write_sample(model, arguments.output)
+    _write(model.sample(), model, arguments.output)
     return say(check_line(model), *model.notes)
 
 
@@ -87,8 +91,7 @@ def _write_fullest_sheet(model: Synthesizer, output: Path, inputs: list[Path]) -
     say(f"wrote {output}: {rows:,} rows of {name!r} alone; a workbook or a folder would get every table")
 
 
-def _write_sample(model: Synthesizer, output: Location) -> None:
-    frames = model.sample()
+def _write(frames: Frames, model: Synthesizer, output: Location) -> None:
     notes = write_tables(frames, output, model.keys, model.config.replace)
     say(f"wrote {output}: {_sizes(frames)}", *notes)
 

@@ -18,7 +18,7 @@ from tabunite.cli import related_commands
 from tabunite.cli.choosing import many_tables
 from tabunite.cli.flags import settings_of
 from tabunite.cli.telling import check_line, new_synthesizer, print_columns, say, say_copy_rate
-from tabunite.errors import CheckFailedError, TabUniteError
+from tabunite.errors import TabUniteError
 from tabunite.files import write_text
 from tabunite.histories.history import History
 from tabunite.histories.splitting import split_table
@@ -53,8 +53,12 @@ def synth(arguments: Namespace) -> None:
     _check_output(output, inputs, settings, kept)
     model = new_synthesizer(settings).fit(frame)
     if settings.report:
-        _report(model, frame, settings.report)
-    _write_sample(model, arguments.output)
+        from tabunite.cli.reporting import write_judged
+
+        made = model.sample()
+        write_judged(model, frame, made, output, lambda: _write_sample(model, output, made))
+    else:
+        _write_sample(model, output)
     return say(*_account(model))
 
 
@@ -91,36 +95,12 @@ def _synth_privately(arguments: Namespace, settings: Settings) -> None:
     _write_sample(model, arguments.output)
     say(*_account(model))
     if settings.report:
-        from tabunite.evaluation import evaluate
-        from tabunite.report.html import write_report
+        from tabunite.cli.reporting import report_privately
 
         say(f"{OUTSIDE} writing {settings.report}")
         real = read_table(arguments.input, config=settings)
         sample = read_companion(arguments.output, real, settings)
-        write_report(evaluate(real, sample, config=settings), settings.report, model.guarantee)
-
-
-def _report(model: Synthesizer, frame: pd.DataFrame, path: str) -> None:
-    from tabunite.evaluation import evaluate
-    from tabunite.report.html import write_report
-
-    assert model.held_out is not None
-    # The model is judged on unsteered rows, as many as it learned from.
-    train, holdout = frame[~model.held_out], frame[model.held_out]
-    sample = model.sample(len(train), model.options.seed, where=())
-    config, person = model.config, model.schema.person
-    if person and len(person.columns) == 1:  # among fewer rows, another column might be taken for the person
-        config = Settings.load(config, person=person.columns[0])
-    evaluation = evaluate(train, sample, holdout, kinds=model.schema.kinds, config=config)
-    if model.check and not model.check.passed:
-        evaluation = replace(evaluation, checks=[*evaluation.checks, model.check])
-    write_report(evaluation, path)
-    say(f"wrote {path}, scored against {len(holdout):,} rows that were held back. {evaluation.verdict[0]}")
-    if failed := [check.detail for check in evaluation.checks if not check.passed]:
-        raise CheckFailedError(
-            f"no table was written, as the report failed it: {'; '.join(failed)}. "
-            f"See {path}, then try the default model and policy, or more people's rows"
-        )
+        report_privately(model, real, sample, arguments.output)
 
 
 def fit(arguments: Namespace) -> None:
@@ -221,8 +201,9 @@ def _inspect(arguments: Namespace, settings: Settings, frame: pd.DataFrame) -> N
     say(*summary["warnings"])
 
 
-def _write_sample(model: Synthesizer, output: Location) -> None:
-    rows, batches = rows_asked(model.schema, model.config.rows, model.config.scale), model.sample_batches()
+def _write_sample(model: Synthesizer, output: Location, made: pd.DataFrame | None = None) -> None:
+    rows = rows_asked(model.schema, model.config.rows, model.config.scale)
+    batches = model.sample_batches() if made is None else [made]
     if isinstance(output, Path) and not dialect_of(output):
         check_writable(output, rows)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:

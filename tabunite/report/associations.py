@@ -1,38 +1,44 @@
-"""Maps of how strongly every two columns go together."""
+"""The pairs of columns that went most wrong, and maps of the columns that are in them."""
 
-from base64 import b64encode
 from dataclasses import dataclass
-from io import BytesIO
 from itertools import combinations
 
 import numpy as np
-from matplotlib.image import imsave
 
 from tabunite.metrics.features import common_label_slots
 from tabunite.metrics.fidelity.marginals import cells, joint_counts, pearson
-from tabunite.metrics.tables import AlignedColumn, Rows, label_counts
+from tabunite.metrics.tables import AlignedColumn, Rows, Tables, label_counts
 
 MAP_ROWS = 50_000
+MAPPED_COLUMNS = 14  # more would leave no room for their names on a phone
 _MAP_LABELS = 50
-GAP_SCALE = 0.5
 
 
 @dataclass(frozen=True)
-class Map:
-    title: str
-    image: str  # a data URI with one pixel a pair
-    scale: float  # the colours run from minus this to plus this
+class Maps:
+    names: list[str]  # the worst pair's first
+    errors: np.ndarray  # the trend error of each pair, by which the pairs are ranked
+    real: np.ndarray
+    synthetic: np.ndarray
 
 
-def association_maps(columns: list[AlignedColumn], train: Rows, synthetic: Rows, seed: int) -> list[Map]:
+def pair_maps(tables: Tables, worst_first: list[dict], seed: int) -> Maps:
+    names: dict[str, int] = {}
+    for name in (name for pair in worst_first for name in pair["columns"]):
+        if len(names) < MAPPED_COLUMNS:
+            names.setdefault(name, len(names))
+    errors = np.zeros((len(names), len(names)))
+    for pair in worst_first:
+        first, second = pair["columns"]
+        if first in names and second in names:
+            errors[names[first], names[second]] = errors[names[second], names[first]] = pair["shared_bins"]
+    columns = sorted((each for each in tables.columns if each.name in names), key=lambda x: names[x.name])
     rng = np.random.default_rng(seed)
-    real, made = (associations(columns, rows.sample(MAP_ROWS, rng), train) for rows in (train, synthetic))
-    maps = [("Real", real, 1.0), ("Synthetic", made, 1.0), ("Synthetic minus real", made - real, GAP_SCALE)]
-    return [Map(title, _image(values, scale), scale) for title, values, scale in maps]
-
-
-def colour_bar() -> str:
-    return _image(np.linspace(-1, 1, 64)[None], 1)
+    real, made = (
+        associations(columns, rows.sample(MAP_ROWS, rng), tables.train)
+        for rows in (tables.train, tables.synthetic)
+    )
+    return Maps(list(names), errors, real, made)
 
 
 def associations(columns: list[AlignedColumn], rows: Rows, train: Rows) -> np.ndarray:
@@ -65,9 +71,3 @@ def _cramers_v(counts: np.ndarray) -> float:
     phi_squared = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1
     chance = (height - 1) * (width - 1) / (counts.sum() - 1)
     return float(np.sqrt(max(phi_squared - chance, 0) / (min(height, width) - 1)))
-
-
-def _image(values: np.ndarray, scale: float) -> str:
-    png = BytesIO()
-    imsave(png, values, vmin=-scale, vmax=scale, cmap="RdBu_r", format="png")
-    return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

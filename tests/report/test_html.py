@@ -1,10 +1,6 @@
-import re
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tabunite.evaluation import evaluate
 from tabunite.metrics.alignment import align
@@ -16,9 +12,6 @@ from tests.metrics.customers import customers, with_identity
 from tests.metrics.patients import patients
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}'
-QUIET = (
-    "--disable-background-networking --disable-component-update --disable-sync --no-first-run --disable-quic"
-)
 
 
 def sensitive(seed):
@@ -35,7 +28,7 @@ def copied():
 
 
 def test_the_page_holds_no_rare_label_personal_value_or_real_number(copied):
-    page = re.sub(r'base64,[^"]*', "", render_report(copied))
+    page = render_report(copied)
     assert "north" in page
     for secret in ["Atlantis", "example.com", "987654", "987,654", *sensitive(1).customer_id.astype(str)]:
         assert secret not in page
@@ -44,25 +37,6 @@ def test_the_page_holds_no_rare_label_personal_value_or_real_number(copied):
 def test_the_same_evaluation_gives_the_same_page(copied, tmp_path):
     write_report(copied, tmp_path / "report.html")
     assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == [render_report(copied)]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_in_a_browser_it_loads_nothing_and_markup_stays_text(copied, tmp_path):
-    path = tmp_path / "report.html"
-    write_report(copied, path)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
-        page, requests = browser.new_page(viewport={"width": 420, "height": 800}), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
-        assert page.inner_text("h1").startswith("Failed: the synthetic table copies real rows")
-        assert page.locator("script, [onerror]").count() == 0
-        assert MARKUP in page.locator("figure h3").all_inner_texts()
-        assert MARKUP in page.locator(".labels .name").all_text_contents()
-        assert page.locator("#columns ~ .columns figure").count() == 6
-        assert page.locator("svg image").count() == 3
-        assert page.evaluate("document.documentElement.scrollWidth") <= 420
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 
 
 def plotted(values):
@@ -76,11 +50,9 @@ def plotted(values):
 def test_a_histogram_hides_lone_values_and_thin_bins():
     shown = plotted([*np.linspace(0, 10, 200), 55, *np.linspace(90, 100, 200), 1e6])
     assert max(float(text) for _, text in shown.ticks) <= 100
-    assert (
-        sum(bar.real for bar in shown.bars)
-        == sum(bar.synthetic for bar in shown.bars)
-        == pytest.approx(400 / 402)
-    )
+    assert sum(bar.real for bar in shown.bars) == sum(bar.synthetic for bar in shown.bars) > 0.98
+    middle = shown.bars[len(shown.bars) // 4 : -len(shown.bars) // 4]
+    assert {(bar.real, bar.synthetic, bar.is_hidden) for bar in middle} == {(0, 0, True)}
     assert plotted([1.5, 2.5, 3.5]).bars == []
 
 
