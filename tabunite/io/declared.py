@@ -54,7 +54,9 @@ class Declaration:
         return TableKeys(self.key, self.unique, references, reasons=reasons)
 
     def length_of(self, name: str) -> int | None:
-        """How many characters the column may hold."""
+        """How many characters the column may hold. None too for a unique one, whose cells must not be cut."""
+        if (name,) in (self.key, *self.unique):
+            return None
         sort = SqlType.parse(self.columns[name].type) if name in self.columns else None
         return sort.length if sort else None
 

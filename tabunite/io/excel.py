@@ -145,7 +145,7 @@ def _cell_values(column: pd.Series, text_format: TextFormat) -> list[Any]:
         return spell_column(column, text_format).fill_null(text_format.missing).to_pylist()
     values = column.astype(object)
     if pd.api.types.infer_dtype(values.dropna()) in ("period", "interval", "bytes"):
-        values = values.astype(str)
+        values = values.map(str)
     if kind == "M" and text_format.date and "{Y" not in text_format.date.template.upper():
         values = column.dt.time
     elif kind == "M" and (column.dropna() == column.dropna().dt.normalize()).all():

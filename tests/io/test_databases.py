@@ -133,12 +133,13 @@ def test_postgresql_gets_its_own_types_back_with_its_sequences_past_the_keys(dat
         INSERT INTO t (j, tags, grid, at, until, clock, span, raw, ip, big, c, s, r, free) VALUES
             ('{"a": [1]}', ARRAY['x,"y\', NULL], '{{1,2},{3,4}}', '2024-03-01 10:00+02',
             'infinity', '08:30:00.5',
-             '1 day 2 hours', '\x00ff', '192.0.2.1/24', 1234567890123456789012.12345678, 'ab', 3, 0.1, 1.25),
+             '1 day 2 hours', '\x00ff', '192.0.2.1', 1234567890123456789012.12345678, 'ab', 3, 0.1, 1.25),
             (NULL, '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'NaN')""",
     )
     real, output = read_tables(source), databases.new("postgresql")
     assert notes_of(real) == ["left out 1 view(s) or virtual table(s): 'v'"]
     assert real["t"]["at"][0] == pd.Timestamp("2024-03-01 08:00", tz="UTC")
+    assert real["t"].ip[0] == "192.0.2.1"
     assert real["t"].big[0] == Decimal("1234567890123456789012.12345678")
     assert write_tables(real, output) == []
     types = "SELECT attname, format_type(atttypid, atttypmod), attnotnull, attidentity FROM pg_attribute"

@@ -65,8 +65,12 @@ class Postgres(Writable):
         return self._relations("vmf")
 
     def readable(self, column: Any, sort: SqlType | None) -> Any:
-        if sort is None or sort.family in _AS_TEXT:
-            return sa.cast(column, postgresql.ARRAY(sa.Text) if sort and sort.depth else sa.Text)
+        if sort is None or (sort.family == "other" and not sort.depth):
+            return sa.case(
+                (column.is_not(None), sa.func.concat(column))
+            )  # a cast would add /32 to an address
+        if sort.family in _AS_TEXT:
+            return sa.cast(column, postgresql.ARRAY(sa.Text) if sort.depth else sa.Text)
         if sort.family in ("date", "timestamp", "zoned") and not sort.depth:
             return within_calendar(column, sort)
         if sort.family == "decimal" and not sort.depth:
