@@ -74,7 +74,7 @@ def _place(
 
     def stretched(capacities: np.ndarray) -> np.ndarray:
         demand = count_codes(blocks.child[matching.left(children)])
-        return stretch(capacities.clip(0), blocks.parent, demand, link.most, request.rng)
+        return stretch(capacities.clip(0), blocks.parent, demand, link.most, request.give, request.rng)
 
     def room() -> np.ndarray:
         return (link.most or len(request.child)) - matching.degrees()

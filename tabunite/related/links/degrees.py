@@ -5,50 +5,110 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabunite.counting import count_codes
-from tabunite.related.links.matching import NONE, Sides, blocks_of, pair_nearest, ranks_within
+from tabunite.related.links.matching import (
+    NONE,
+    Limits,
+    Matching,
+    Sides,
+    blocks_of,
+    pair_any,
+    ranks_within,
+)
 
 _NOISE = 0.15  # a sum of degrees that is further out than this share is scaled, and not only touched up
 _LEAST_SCALED = 50  # parents; the sum over fewer is far out by chance alone
-_FILLING_ROUNDS = 8
-_STRETCH = 24  # of about this many parents' children are dealt to one after the other
+_FILLING_ROUNDS = 10
+_SLACK = 0.01  # by which the share of parents up to any degree may differ from the drawn one
 _RARELY = 1e-3
 
 
+def calibrate(
+    degrees: np.ndarray, shares: Sequence[float], give: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The degrees 0, 1 and so on made as common as `shares` say, by changing as few as possible.
+
+    `give` says how readily each parent's degree is changed.
+    """
+    wanted = np.diff(np.round(np.r_[0, np.cumsum(shares), 1] * len(degrees))).astype(np.int64)
+    classes = degrees.clip(0, len(shares))  # the last one is the tail, which gives up its least
+    order = np.lexsort((rng.exponential(1 / give), degrees))
+    surplus = np.bincount(classes, minlength=len(wanted)) - wanted
+    changed, degrees = order[ranks_within(classes[order]) < surplus[classes[order]]], degrees.copy()
+    degrees[changed] = np.repeat(np.arange(len(wanted)), (-surplus).clip(0))
+    return degrees
+
+
 def stretch(
-    degrees: np.ndarray, blocks: np.ndarray, demand: np.ndarray, most: int | None, rng: np.random.Generator
+    degrees: np.ndarray,
+    blocks: np.ndarray,
+    demand: np.ndarray,
+    most: int | None,
+    give: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Degrees that add up to the demand in each block, as far as none exceeds `most`.
 
-    The large ones take up the difference. That moves the fewest parents, and it gives back the long tail,
-    whose real values are too rare to be stored.
+    A step down in one block is made good by the same step up in another, so that each degree stays as common.
+    The large degrees take up the rest. That moves the fewest parents, and it gives back the long tail, whose
+    real values are too rare to be stored.
     """
     size = max(len(demand), blocks.max(initial=0) + 1)
     demand = np.pad(demand, (0, size - len(demand)))
     ratio = demand / np.maximum(np.bincount(blocks, degrees, size), 1)
     is_scaled = (np.abs(ratio - 1) > _NOISE) & (np.bincount(blocks, degrees > 0, size) >= _LEAST_SCALED)
     scaled = degrees * np.where(is_scaled, ratio, 1)[blocks] + rng.random(len(degrees))
-    degrees = scaled.astype(np.int64).clip(0, most)
+    drawn = scaled.astype(np.int64).clip(0, most)
 
-    places = np.repeat(np.arange(len(degrees)), degrees)
-    surplus = np.bincount(blocks, degrees, size) - demand
+    places, surplus = np.repeat(np.arange(len(drawn)), drawn), np.bincount(blocks, drawn, size) - demand
     places = places[surplus[blocks[places]] > 0]
-    places = places[np.argsort(rng.exponential(1 / (ranks_within(places) + _RARELY)))]
-    degrees -= count_codes(places[ranks_within(blocks[places]) < surplus[blocks[places]]], len(degrees))
+    places = places[np.argsort(rng.exponential(1 / (give[places] * (ranks_within(places) + _RARELY))))]
+    degrees = drawn - count_codes(places[ranks_within(blocks[places]) < surplus[blocks[places]]], len(drawn))
 
-    by_block = np.argsort(blocks, kind="stable")
-    for _ in range(_FILLING_ROUNDS):
-        weights = np.where(degrees == most, 0, degrees**2.0 + _RARELY)
-        totals = np.bincount(blocks, weights, size)
-        lacking = np.where(totals > 0, demand - np.bincount(blocks, degrees, size), 0).astype(np.int64)
-        if not lacking.any():
+    for turn in range(_FILLING_ROUNDS):
+        lacking = (demand - np.bincount(blocks, degrees, size)).astype(np.int64)
+        if not lacking[blocks[degrees != most]].any():
             break
-        asking = np.repeat(np.arange(size), lacking)
-        # Block after block, each as long as 1.
-        ends = np.cumsum((weights / np.where(totals > 0, totals, 1)[blocks])[by_block])
-        points = (np.cumsum(totals > 0) - 1)[asking] + rng.uniform(1e-6, 1 - 1e-6, len(asking))
-        drawn = by_block[np.searchsorted(ends, points)]
-        degrees = (degrees + count_codes(drawn, len(degrees))).clip(0, most)
-    return degrees
+        owed, squares = _owed(degrees, drawn).clip(0), (degrees**2.0 + _RARELY) * give
+        weights = owed[degrees] / np.bincount(degrees)[degrees] * give / give.mean()
+        weights += squares / squares.sum() * max(lacking.sum() - owed.sum(), _RARELY)
+        # At first a part at a time, so that what is owed is counted afresh.
+        counts = rng.binomial(lacking, min(2 * (turn + 1) / _FILLING_ROUNDS, 1))
+        degrees = (degrees + _drawn_in_blocks(weights * (degrees != most), blocks, counts, rng)).clip(0, most)
+    return _evened(degrees, drawn, blocks, give, rng)
+
+
+def _owed(degrees: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """How many parents must step up from each degree, or down to it, for all to be as common as drawn."""
+    size = max(degrees.max(initial=0), drawn.max(initial=0)) + 1
+    return np.cumsum(np.bincount(degrees, minlength=size) - np.bincount(drawn, minlength=size))
+
+
+def _drawn_in_blocks(
+    weights: np.ndarray, blocks: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """How often each parent is drawn, in so many draws by weight from each block."""
+    totals, order = np.bincount(blocks, weights, len(counts)), np.argsort(blocks, kind="stable")
+    # The blocks lie end to end, each as long as 1.
+    ends = np.cumsum((weights / np.where(totals > 0, totals, 1)[blocks])[order])
+    starts = np.repeat(np.cumsum(totals > 0) - 1, counts * (totals > 0))
+    points = starts + rng.uniform(1e-6, 1 - 1e-6, len(starts))
+    return count_codes(order[np.searchsorted(ends, points)], len(weights))
+
+
+def _evened(
+    degrees: np.ndarray, drawn: np.ndarray, blocks: np.ndarray, give: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Small blocks spread the degrees out. Where that shows, a parent hands a child to one of its block."""
+    owed, order = _owed(degrees, drawn), np.argsort(rng.exponential(1 / give))
+    owed -= owed.clip(-(slack := int(_SLACK * len(degrees))), slack)
+    rising, falling = order[owed[degrees[order]] > 0], order[np.r_[0, owed][degrees[order]] < 0]
+    ours, theirs = pair_any(blocks[rising], blocks[falling])
+    rising, falling = rising[ours], falling[theirs]
+    order = np.argsort(rng.exponential(1 / np.minimum(give[rising], give[falling])))
+    rising, falling = rising[order], falling[order]
+    is_owed = ranks_within(degrees[rising]) < owed[degrees[rising]]
+    is_owed &= ranks_within(degrees[falling]) < -owed[degrees[falling] - 1]
+    return degrees + count_codes(rising[is_owed], len(degrees)) - count_codes(falling[is_owed], len(degrees))
 
 
 def deal(
@@ -60,29 +120,41 @@ def deal(
 ) -> np.ndarray:
     """For parents whose children all have one owner, that owner, or `NONE` for a parent that is left over.
 
-    Each owner goes through its children, from those that want the largest degree down, and takes parents
-    that they want until their degrees cover them. The first trait is a scope, and is never given up.
+    An owner's children stand in a line, those that want the largest degree first. Parents of each degree,
+    from the largest down, go to the stretches of so many children that want them most, and the small ones
+    fill the gaps. The first trait is a scope, which is never given up.
     """
     levels, dealt = blocks_of(traits), np.full(len(degrees), NONE)
     order = np.lexsort((levels[-1].child, -wanted, owners))
-    owners, wanted = owners[order], wanted[order]
-    # An owner with very many children is cut into stretches, so that the rounds stay few.
-    cuts = ranks_within(owners) % (
-        _STRETCH * max(round(len(owners) / max(int(np.count_nonzero(degrees)), 1)), 1)
-    )
-    at = np.flatnonzero(cuts == 0)
-    stops, pool = np.r_[at[1:], len(owners)], rng.permutation(np.flatnonzero(degrees > 0))
-    while len(at) and len(pool):
-        size, taken = np.minimum(wanted[at], stops - at), np.full(len(at), NONE)
-        speaking = order[at + (size - 1) // 2]
-        for level, sign in [*((level, 1) for level in reversed(levels)), (levels[0], -1)]:
-            asking = np.flatnonzero(taken < 0)
-            blocks = Sides(level.child[speaking[asking]], level.parent[pool])
-            ours, theirs = pair_nearest(blocks, Sides(sign * size[asking], sign * degrees[pool]))
-            taken[asking[ours]], pool = pool[theirs], np.delete(pool, theirs)
-        dealt[taken[taken >= 0]] = owners[at[taken >= 0]]
-        at = np.where(taken >= 0, at + degrees[taken], stops)
-        at, stops = at[at < stops], stops[at < stops]
+    owners, wanted, scopes = owners[order], wanted[order], levels[0].child[order]
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    at, stops = firsts.copy(), np.r_[firsts[1:], len(owners)][: len(firsts)]
+
+    def seat(lines: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """Each of the children speaks for a stretch of its line. Gives the lines that got a parent."""
+        wishes = [Sides(each.child[order[children]], each.parent) for each in traits]
+        matching = Matching(wishes[0], wishes[1:], None, Limits(), rng)
+        matching.in_blocks(np.arange(len(lines)), 1 * parents)
+        is_seated = matching.chosen >= 0
+        dealt[matching.chosen[is_seated]] = owners[children[is_seated]]
+        return lines[is_seated]
+
+    # If there are more parents than needed, the same share of each degree is used.
+    share, owed = min(len(owners) / max(degrees.sum(), 1), 1), 0.0
+    for degree in np.unique(degrees[degrees > 0])[::-1]:
+        lines = np.repeat(np.arange(len(at)), (stops - at) // degree)
+        starts = at[lines] + degree * ranks_within(lines)
+        sums = np.r_[0, np.cumsum(wanted.clip(0, degree))]
+        best = np.lexsort((rng.random(len(lines)), sums[starts] - sums[starts + degree]))
+        is_offered = (degrees >= degree) & (dealt < 0) if share == 1 else degrees == degree
+        offered = count_codes(levels[0].parent[is_offered], scopes.max(initial=0) + 1)
+        owed += share * degree * np.count_nonzero(degrees == degree)
+        best = best[ranks_within(scopes[starts[best]]) < offered[scopes[starts[best]]]][
+            : round(owed / degree)
+        ]
+        seated = seat(lines[best], starts[best] + degree // 2, is_offered)
+        at, owed = at + degree * count_codes(seated, len(at)), max(owed - degree * len(seated), 0)
+    seat(np.flatnonzero(at == firsts), firsts[at == firsts], (dealt < 0) & (degrees > 0))
     return dealt
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabunite.columns.kinds import Kind
 from tabunite.counting import count_codes
+from tabunite.privacy.statistics import Statistics
 from tabunite.related.links.cells import at_rows, numbers_of
 from tabunite.related.links.link import LAG_GROWTH, Link
 from tabunite.related.links.study import EVIDENCE, EXAMINED, Pairs
@@ -17,6 +18,7 @@ from tabunite.schema.keys.matching import combined
 _LEAST_LIKENESS = 0.05
 _MOST_SUMMARIES = 2
 _DEEPEST = 32
+_LEAST_CALIBRATED = 200  # parents; the shares of fewer are mostly chance
 
 
 def with_helpers(link: Link, pairs: Pairs) -> Link:
@@ -25,6 +27,7 @@ def with_helpers(link: Link, pairs: Pairs) -> Link:
     degrees = count_codes(pairs.parents, len(pairs.parent))
     most = study.statistics(table).fact(int(degrees.max()), degrees == degrees.max())
     link = replace(link, most=1 if link.is_one_to_one else most, mean_degree=float(f"{degrees.mean():.2g}"))
+    link = replace(link, degree_shares=_shares(degrees, study.statistics(table)))
     if not link.is_mutual:
         study.add(table, link.helper("degree"), degrees, Kind.number)
     if link.is_acyclic:
@@ -36,6 +39,16 @@ def with_helpers(link: Link, pairs: Pairs) -> Link:
         study.add(link.table, name, column, kind)
         study.wants[link.table].append(name)
     return link
+
+
+def _shares(degrees: np.ndarray, statistics: Statistics) -> tuple[float, ...]:
+    """Up to the first degree that too few parents have, and never past the last that enough do."""
+    counts = statistics.counts(degrees)
+    if len(degrees) < _LEAST_CALIBRATED or counts.empty:
+        return ()
+    end = np.min(degrees[~np.isin(degrees, counts.index)], initial=counts.index[-1] + 1)
+    last = counts.index[counts.index < end].to_numpy().max(initial=-1)
+    return tuple((counts.reindex(range(last + 1), fill_value=0) / len(degrees)).tolist())
 
 
 def _wishes(link: Link, pairs: Pairs) -> Iterator[tuple[str, np.ndarray, Kind]]:

@@ -65,6 +65,7 @@ class Link:
     unique: tuple[tuple[str, ...], ...] = ()
     traits: tuple[Trait, ...] = ()
     mean_degree: float = 1.0
+    degree_shares: tuple[float, ...] = ()  # of the degrees from 0 up, as far as enough parents have each
     most: int | None = None  # the largest degree, if that is a limit which enough parents reach
     private_to: Path | None = None  # the owner that all of a parent's children have in common
     repeats_in: Path | None = None  # the owner whose rows come back to the same parents

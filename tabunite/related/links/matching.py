@@ -47,6 +47,11 @@ def pair_nearest(blocks: Sides, values: Sides) -> tuple[np.ndarray, np.ndarray]:
     return second[is_pair] - count, first[is_pair]
 
 
+def pair_any(children: np.ndarray, parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As many pairs as each block allows, given the block of each child and each parent."""
+    return pair_nearest(Sides(children, parents), Sides(np.zeros(len(children)), np.zeros(len(parents))))
+
+
 def blocks_of(traits: Sequence[Sides]) -> list[Sides]:
     """Codes from 0 up for the first trait, for the first two together, and so on."""
     levels: list[np.ndarray] = []
@@ -194,24 +199,25 @@ class Matching:
         return places
 
     def by_swapping(self, children: np.ndarray, places: np.ndarray) -> None:
-        """A child that is barred from a free place takes another's parent, and that one takes the place."""
-        for _ in range(_SWAP_ROUNDS):
+        """A child that is barred from a free place takes another's parent, and that one takes the place.
+
+        The other is at first one that wants such a place, so that it loses nothing.
+        """
+        for level in [*np.repeat(range(len(self.levels)), _RETRIES)[::-1], *[0] * _SWAP_ROUNDS]:
             left, places = self.rng.permutation(self.left(children)), self.rng.permutation(places)
-            blocks = Sides(self.scope.child[left], self.scope.parent[places])
-            ours, theirs = pair_nearest(blocks, Sides(np.zeros(len(left)), np.zeros(len(places))))
+            ours, theirs = pair_any(self.scope.child[left], self.scope.parent[places])
             if not len(ours):
                 return
-            linked = self.rng.permutation(children[self.chosen[children] >= 0])
-            blocks = Sides(self.scope.child[left[ours]], self.scope.child[linked])
-            asking, others = pair_nearest(blocks, Sides(np.zeros(len(ours)), np.zeros(len(linked))))
+            linked, blocks = self.rng.permutation(children[self.chosen[children] >= 0]), self.levels[level]
+            others, asking = pair_any(blocks.child[linked], blocks.parent[places[theirs]])
             ours, theirs, others = left[ours[asking]], theirs[asking], linked[others]
             both = np.r_[ours, others], np.r_[self.chosen[others], places[theirs]]
             works = self.limits.permits(self.chosen, *both).reshape(2, -1).all(axis=0)
             ours, theirs, others = ours[works], theirs[works], others[works]
             given, self.chosen[others] = self.chosen[others], NONE
             moved = self.offer(others, places[theirs])
-            self.offer(np.where(moved, ours, others), given)
-            places = np.delete(places, theirs[moved])
+            taken = self.offer(np.where(moved, ours, others), given)
+            places = np.r_[np.delete(places, theirs[moved]), given[~taken]]
 
     def by_search(self, children: np.ndarray, weights: np.ndarray) -> None:
         """Tries each child on all the parents of its scope, and draws by weight among those permitted."""
@@ -247,8 +253,9 @@ class Matching:
                 break
             left = left[np.argsort(self.scope.child[left], kind="stable")]
             askers, asked = left[0::2], left[1::2]
-            blocks = Sides(self.levels[level].child[askers], self.levels[level].parent[starts[asked]])
-            ours, theirs = pair_nearest(blocks, Sides(np.zeros(len(askers)), np.zeros(len(asked))))
+            ours, theirs = pair_any(
+                self.levels[level].child[askers], self.levels[level].parent[starts[asked]]
+            )
             askers, asked = askers[ours], asked[theirs]
             works = np.flatnonzero(self.limits.permits(self.chosen, asked, starts[askers]))
             works = works[self.offer(askers[works], starts[asked[works]])]

@@ -7,12 +7,14 @@ import pandas as pd
 
 from tabunite.related.links.cells import compared, numbers_of
 from tabunite.related.links.database import Database
+from tabunite.related.links.degrees import calibrate
 from tabunite.related.links.link import EMPTIED, LAG_GROWTH, LINKED, MATCHED, ORPHANED, Bound, Link, Scope
 from tabunite.related.links.matching import Limits, Sides, blocks_of
 from tabunite.related.links.traits import binned
-from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows
+from tabunite.schema.keys.matching import EMPTY, ORPHAN, combined, key_codes, parent_rows
 
 _FEW_VALUES = 64
+_STIFF = 1e-4
 _LEAST_BLOCK = 20  # parents; degrees are bent to spare a child's cell only in blocks of this size
 
 
@@ -22,13 +24,13 @@ class Request:
         self.child, self.parent = database.frames[link.table], database.frames[link.reference.table]
         self.starts = None if link.twin is None else database.follow(link.table, link.twin)
         self.has_key = key_codes(self.parent, link.reference.to) >= 0
-        degrees = _drawn(self.parent, link.helper("degree"), link.mean_degree).clip(0) * self.has_key
-        self.degrees = (degrees + rng.random(len(degrees))).astype(np.int64).clip(0, link.most)
+        self.scope = self.within(link.scopes)
+        self.degrees, self.give = self._degrees()
         # Where the child draws the key itself, the parent that has it.
         self.hits = np.full(len(self.child), EMPTY)
         if set(link.reference.columns) <= set(self.child):
             self.hits = parent_rows(self.child, link.reference, self.parent)
-        self.states, self.scope = self._states(), self.within(link.scopes)
+        self.states = self._states()
         self.depths = self._depths()
 
     @property
@@ -95,6 +97,23 @@ class Request:
             ours, theirs = self.bound(link.bounds[0])
             near = Sides(ours + 1 - LAG_GROWTH ** _drawn(self.child, link.helper("lag"), 0).clip(0), theirs)
         return traits, firm, near
+
+    def _degrees(self) -> tuple[np.ndarray, np.ndarray]:
+        """And how much the degree varies among the parents that are like each. A hydrogen atom's never does."""
+        link, parent = self.link, self.parent
+        drawn = _drawn(parent, link.helper("degree"), link.mean_degree).clip(0)
+        degrees = (drawn + self.rng.random(len(drawn))).astype(np.int64)
+        own = (each for each in link.traits if each.column in parent and link.name not in each.column)
+        alike = combined([0 * degrees, *(each.codes(parent) for each in own)])
+        spread = pd.Series(np.log1p(degrees)).groupby(alike).transform("var")
+        give = spread.fillna(spread.mean()).fillna(0).to_numpy() + _STIFF
+        if link.is_acyclic and link.twin and self.starts is not None:
+            # Without a cycle, each scope has a row at which edges start and none ends.
+            rows = np.unique(self.starts[self.starts >= 0])
+            rows = rows[np.lexsort((-_drawn(parent, link.helper("depth"), 0)[rows], degrees[rows]))]
+            sources = rows[~pd.Index(self.scope.parent[rows]).duplicated()]
+            degrees[sources], give[sources] = 0, _STIFF**2
+        return calibrate(degrees, link.degree_shares, give, self.rng).clip(0, link.most) * self.has_key, give
 
     def _states(self) -> np.ndarray:
         link = self.link

@@ -1,8 +1,9 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import ks_2samp
 
-from tabunite.related.links.degrees import bunch, stretch
+from tabunite.related.links.degrees import bunch, calibrate, stretch
 from tabunite.related.links.matching import Limits, Matching, Sides, pair_nearest
 from tests.related.links.databases import has_cycle
 
@@ -30,7 +31,7 @@ def test_degrees_add_up_to_each_blocks_demand(seed, parents, most):
     rng = np.random.default_rng(seed)
     blocks, drawn = rng.integers(4, size=parents), rng.poisson(2, parents).clip(0, most)
     demand = (np.bincount(blocks, minlength=4) * rng.uniform(0, (most or 8) / 2, 4)).astype(int)
-    degrees = stretch(drawn, blocks, demand, most, rng)
+    degrees = stretch(drawn, blocks, demand, most, np.ones(parents), rng)
     assert degrees.min() >= 0 and degrees.max() <= (most or np.inf)
     assert np.bincount(blocks, degrees, 4).tolist() == demand.tolist()
 
@@ -38,8 +39,28 @@ def test_degrees_add_up_to_each_blocks_demand(seed, parents, most):
 def test_a_small_difference_is_taken_up_by_the_large_degrees(rng):
     drawn = rng.zipf(2, 5000).clip(0, 200)
     for factor in (0.9, 1.1):
-        degrees = stretch(drawn, np.zeros(5000, int), np.array([int(factor * drawn.sum())]), None, rng)
+        degrees = stretch(
+            drawn, np.zeros(5000, int), np.array([int(factor * drawn.sum())]), None, np.ones(5000), rng
+        )
         assert abs(np.mean(degrees <= 1) - np.mean(drawn <= 1)) < 0.01
+
+
+def test_many_small_blocks_leave_each_degree_about_as_common(rng):
+    drawn, blocks = rng.choice(3, 6000, p=[0.05, 0.9, 0.05]), np.arange(6000) // 20
+    demand = np.bincount(blocks, drawn).astype(int) + rng.integers(-2, 3, 300)
+    degrees = stretch(drawn, blocks, demand, None, np.ones(6000), rng)
+    assert (np.bincount(blocks, degrees) == demand).all() and ks_2samp(degrees, drawn).statistic < 0.015
+
+
+def test_calibration_moves_the_parents_that_give_and_keeps_the_tail(rng):
+    drawn, give = (
+        np.repeat([0, 1, 1, 9], [100, 400, 400, 100]),
+        np.repeat([1, 1, 1e-4, 1], [100, 400, 400, 100]),
+    )
+    degrees = calibrate(drawn, [0.2, 0.7], give, rng)
+    assert (
+        np.bincount(degrees)[[0, 1, 9]].tolist() == [200, 700, 100] and (degrees[500:] == drawn[500:]).all()
+    )
 
 
 def test_bunches_have_the_sizes_that_their_rows_ask_for(rng):
