@@ -10,6 +10,7 @@ from tabunite.errors import TabUniteError
 from tabunite.io.destinations import holds_only_many
 from tabunite.io.locations import Location
 from tabunite.io.tables import check_destination, holds_many, read_tables
+from tabunite.models.registry import PRIVATE_MODEL
 from tabunite.schema.keys.finding import find_keys
 from tabunite.settings import Settings
 
@@ -19,13 +20,12 @@ def many_tables(
 ) -> dict[str, pd.DataFrame] | None:
     """The input's tables, or None if it is to be read as one. `output` is where tables will be written."""
     source = arguments.input
-    if not holds_many(source, settings, output):
+    # A private fit refuses many tables by itself, and nothing else may open its input.
+    if settings.epsilon or settings.model == PRIVATE_MODEL or not holds_many(source, settings, output):
         return None
     is_workbook = isinstance(source, Path) and not holds_only_many(source)
     if is_workbook and len(settings.tables) < 2 and not (output and holds_only_many(output)):
-        return None if settings.epsilon else _related_sheets(source, settings)
-    if settings.epsilon:
-        raise TabUniteError(f"--epsilon is for one table, and {source} has many: name one")
+        return _related_sheets(source, settings)
     if output:
         check_destination(output, None, [source, arguments.config], settings.replace)
     return read_tables(source, settings)

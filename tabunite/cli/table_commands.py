@@ -86,7 +86,7 @@ def _linkage(schema: Schema, history: History | None) -> list[str]:
     """How the output's rows hang together."""
     keys = schema.keys if history else replace(schema.keys, references=())
     alone = ["each row is made by itself, so no made-up person recurs"] * bool(schema.person)
-    return [*(history.describe() if history else alone), *key_lines(keys)]
+    return [*(history.describe(schema) if history else alone), *key_lines(keys)]
 
 
 def _synth_privately(arguments: Namespace, settings: Settings) -> None:
@@ -182,7 +182,8 @@ def _inspect(arguments: Namespace, settings: Settings, frame: pd.DataFrame) -> N
     history = split and split.history
     if arguments.write_config:
         write_text(
-            arguments.write_config, config_text(schema, evidence, settings, list(map(str, frame.columns)))
+            arguments.write_config,
+            config_text(schema, evidence, settings, list(map(str, frame.columns)), history and history.order),
         )
         say(f"wrote {arguments.write_config}")
     summary = summarise(schema, frame) | {"keys": asdict(schema.keys), "history": history and asdict(history)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tabunite.columns.base import unused_name
+from tabunite.columns.kinds import Kind
 from tabunite.keys import Reference
 from tabunite.schema.table import Schema
 
@@ -35,19 +36,20 @@ class History:
     def order(self) -> str | None:
         return next((level.order for level in self.levels if level.order), None)
 
-    def describe(self) -> list[str]:
-        *upper, _ = self.levels
-        lines = [
-            f"fixed for each {_listed(level.ids) if at else 'person'}: {_listed(fixed)}"
-            for at, level in enumerate(upper)
-            if (fixed := tuple(name for name in level.columns if at == 0 or name not in level.ids))
-        ]
+    def describe(self, schema: Schema) -> list[str]:
         order = f", in the order of {self.order!r}" if self.order else ""
-        return [f"each made-up person gets a history of rows{order}", *lines] if upper else []
+        lines = [f"each made-up person gets a history of rows{order}"] * self.has_people
+        for at, level in enumerate(self.levels[:-1]):
+            below = {_whole(schema, name) for each in self.levels[at + 1 :] for name in each.columns}
+            named = (_whole(schema, x) for x in level.columns if schema.columns[x].kind != Kind.constant)
+            fixed = ", ".join(repr(name) for name in dict.fromkeys(named) if name not in below)
+            lines += [f"fixed for each {repr(level.ids[0]) if at else 'person'}: {fixed}"] * bool(fixed)
+        return lines
 
 
-def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(map(repr, names))
+def _whole(schema: Schema, name: str) -> str:
+    """The user's column of which this one may be a part."""
+    return (schema.structures.owner(name) or schema.columns[name]).name
 
 
 def key_column(schema: Schema, level: Level) -> str:

@@ -43,6 +43,10 @@ def split_table(
 ) -> Split | None:
     """None if nobody has a history and no row refers to another, or if the settings ask for single rows."""
     if not (settings.history and schema.policy.is_safe and settings.model in (None, DEFAULT_MODEL)):
+        if settings.references:
+            raise TabUniteError(
+                "`references` within one table need the default model and policy, and no --no-history"
+            )
         return None
     real = find_levels(schema, evidence, frame)
     if len(real) == 1 and settings.order:

@@ -13,16 +13,27 @@ from tabunite.keys import KeyGraph
 from tabunite.rules.base import Rule
 from tabunite.rules.declared import parse_rule
 from tabunite.rules.evidence import Evidence
+from tabunite.schema.keys.summary import key_lines
 from tabunite.schema.table import Schema
 from tabunite.settings import Settings, TableSettings
 
+_BARE = re.compile(r"[A-Za-z_]+")
 _OF_KEYS = ("key", "unique", "references", "order", "lookup")
 _HEAD = "# Settings for TabUnite's --config. Any flag can be a key here, and a flag on the command line wins."
 
 
-def config_text(schema: Schema, evidence: Evidence, settings: Settings, columns: list[str]) -> str:
+def config_text(
+    schema: Schema, evidence: Evidence, settings: Settings, columns: list[str], order: str | None = None
+) -> str:
     """What was given, and all that was inferred with its reason. `columns` include dropped ones."""
     given = _given(settings, {"columns", "kinds", "rules", "tables"})
+    person = schema.person
+    if person and settings.person is None and len(person.columns) == 1 and person.columns[0] in columns:
+        given.append(f"person = {_toml(person.columns[0])}  {_comment(person.reason)}")
+    if order in columns and settings.order is None:
+        given.append(f"order = {_toml(order)}  # it changes between one person's rows")
+    if settings.key is settings.unique is settings.references is None:
+        given += [_comment(f"found again in each run: {line}") for line in key_lines(schema.keys)]
     found = [_rule_line(rule, evidence) for rule in schema.rules if not rule.declared]
     kinds = _kind_lines(schema, settings, columns)
     paragraphs = [
@@ -106,7 +117,14 @@ def _entries(texts: list[str]) -> list[str]:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in value.items()) + " }"
+        return (
+            "{ "
+            + ", ".join(
+                f"{key if _BARE.fullmatch(key) else _toml(key)} = {_toml(each)}"
+                for key, each in value.items()
+            )
+            + " }"
+        )
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")  # TOML reads JSON's texts

@@ -115,7 +115,7 @@ def test_ids_agree_across_tables_whose_people_have_no_table():
     [
         ("synth in -o x.csv", "can hold only one table"),
         ("synth in -o in", "input"),
-        ("synth in -o x --epsilon 1", "for one table"),
+        ("synth in -o x.csv --epsilon 1", "--epsilon"),
         ("synth in -o x --person patient_id", "unknown table 'patient_id'"),
         ("synth in -o x --where cost=5", "cost"),
         ("impute model in/visits.csv -o x.csv", "for one table"),
