@@ -2,6 +2,7 @@ import json
 import pickle
 import sqlite3
 import tomllib
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from tabunite.schema.keys.finding import find_keys, find_keys_to_fit
 from tabunite.settings import Settings
 from tests.keys.databases import clinic, practice
 
-QUICK = ("--effort", "quick", "--max-seconds", "1", "--seed", "0")
+QUICK = ("--config", "quick.toml")
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,9 @@ def home(tmp_path_factory):
     frames = clinic(np.random.default_rng(0))[0]
     write_tables(frames, home / "in" / "*.csv")
     write_tables(frames, home / "in.xlsx")
-    assert main(["fit", str(home / "in.xlsx"), "-o", str(home / "model"), *QUICK]) == 0
+    (home / "quick.toml").write_text('effort = "quick"\nseed = 0\nsettings = { steps = 3 }')
+    with chdir(home):
+        assert main(["fit", "in.xlsx", "-o", "model", *QUICK]) == 0
     return home
 
 
@@ -105,7 +108,7 @@ def test_ids_agree_across_tables_whose_people_have_no_table():
         "tests": visits[["patient_id", "cost"]].iloc[::2].rename(columns={"cost": "level"}),
     }
     assert find_keys_to_fit(frames, Settings())[1].person == "(patient_id)"
-    fake = Synthesizer(effort="quick", max_seconds=1).fit(frames).sample(seed=0)
+    fake = Synthesizer(config="quick.toml").fit(frames).sample(seed=0)
     assert list(fake) == ["visits", "tests"] and fake["visits"]["patient_id"].duplicated().any()
     assert fake["tests"]["patient_id"].isin(fake["visits"]["patient_id"]).mean() > 0.9
 

@@ -10,7 +10,7 @@ from tabunite.privacy.policy import SAFE
 from tabunite.schema.keys.one_table import fit_keyed_schema
 from tabunite.settings import Settings
 
-QUICK = {"effort": "quick", "settings": {"steps": 30}}
+QUICK = {"effort": "quick", "settings": {"steps": 10}}
 FIXED = ["patient_id", "email", "born", "sex", "rate"]
 
 
