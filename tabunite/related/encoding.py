@@ -21,7 +21,6 @@ from tabunite.related.plan import Plan, stored
 from tabunite.related.rows import Rows
 from tabunite.related.sources import Source, find_sources, in_table, is_too_few
 from tabunite.related.studying import Study, study_levels
-from tabunite.sampling.drawing import condition_groups
 from tabunite.schema.keys.families import Families
 from tabunite.settings import Settings, TableSettings
 
@@ -68,7 +67,7 @@ def encode(
     levels = {name: study.level for name, study in studies.items()}
     tables = {name: source.table for name, source in sources.items()}
     plan = Plan(policy, prepared.links, _top(sources, families), tables, levels, kept)
-    condition_groups(levels[plan.top].schema, settings.where, settings.balance)
+    plan.conditions(settings.where, settings.balance)
     encoder_class = get_model(model).encoder_class()
     return Encoded(
         plan,

@@ -25,7 +25,7 @@ from tabunite.related.guard import Guard
 from tabunite.related.level import PERSON
 from tabunite.related.plan import Plan, by_name, named
 from tabunite.related.stages import Stage
-from tabunite.sampling.drawing import check_count, condition_groups
+from tabunite.sampling.drawing import check_count
 from tabunite.sampling.where import UserWhere
 from tabunite.schema.table import Schema
 from tabunite.settings import Settings
@@ -111,7 +111,7 @@ class RelatedModel:
         """
         check_count("seed", seed, least=0)
         plan, scale = self.plan, self._scale(scale, rows)
-        groups = condition_groups(plan.levels[self.top].schema, where, balance)
+        groups = plan.conditions(where, balance)
         drawer, drawn = FamilyDrawer(plan, self.stages, self.guard, np.random.default_rng(seed)), {}
         for level in plan.children(None):
             count = max(round(scale * level.schema.rows * plan.links.spare.get(level.name, 1)), 1)

@@ -1,5 +1,6 @@
 """All that is kept about related tables besides the networks."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from tabunite.bundle import Bundle
 from tabunite.columns.base import Values
+from tabunite.conditions import Where
 from tabunite.errors import TabUniteError
 from tabunite.io.layout import Layout
 from tabunite.keys import KeyGraph
@@ -18,6 +20,8 @@ from tabunite.related.level import Level
 from tabunite.related.links.model import Links
 from tabunite.related.rows import Rows, select
 from tabunite.related.table import Table
+from tabunite.sampling.drawing import condition_groups
+from tabunite.sampling.where import UserWhere
 from tabunite.schema.table import Schema
 
 T = TypeVar("T")
@@ -40,6 +44,28 @@ class Plan:
     def schemas(self) -> dict[str, Schema]:
         """Of each learned table: the user's columns, and the rules among them."""
         return {name: table.schema.without(table.ties.helpers) for name, table in self.tables.items()}
+
+    def conditions(self, where: UserWhere | None, balance: Any) -> list[Where]:
+        """As `condition_groups`, on the top table, whose columns may be named as in `patients.sex`."""
+        schema = self.levels[self.top].schema
+
+        def own(name: Any) -> Any:
+            column = re.split("[!<>=]", str(name))[0].strip()
+            for table, each in self.tables.items() if column not in schema.columns else ():
+                if column.removeprefix(f"{table}.") in each.schema.columns:
+                    if table == self.top:
+                        return name.strip().removeprefix(f"{table}.")
+                    raise TabUniteError(
+                        f"{column!r} is of table {table!r}, and conditions apply only to {self.top!r}"
+                    )
+            return name
+
+        if isinstance(where, Mapping):
+            return condition_groups(
+                schema, {own(x): wanted for x, wanted in where.items()}, balance and own(balance)
+            )
+        texts = [where] if isinstance(where, str) else where or ()
+        return condition_groups(schema, list(map(own, texts)), balance and own(balance))
 
     def children(self, level: str | None) -> list[Level]:
         return [each for each in self.levels.values() if each.shape.parent == level]

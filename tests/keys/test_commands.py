@@ -49,7 +49,7 @@ def test_synth_writes_a_sound_database_and_says_what_it_copied(capsys):
 
 
 def test_sample_steers_the_top_table_and_replaces_only_when_told():
-    command = ["sample", "model", "-o", "women", "--rows", "25", "--where", "sex=F"]
+    command = ["sample", "model", "-o", "women", "--rows", "25", "--where", "patients.sex=F"]
     assert [main(command), main(command), main([*command, "--replace"])] == [0, 2, 0]
     fake = read_tables("women")
     assert list(fake["patients"]["sex"]) == ["F"] * 25
@@ -120,7 +120,7 @@ def test_ids_agree_across_tables_whose_people_have_no_table():
         ("synth in -o in", "input"),
         ("synth in -o x.csv --epsilon 1", "--epsilon"),
         ("synth in -o x --person patient_id", "unknown table 'patient_id'"),
-        ("synth in -o x --where cost=5", "cost"),
+        ("synth in -o x --where cost=5", "conditions apply only to 'patients'"),
         ("impute model in/visits.csv -o x.csv", "for one table"),
         ("fit in -o postgresql://ann:hunter2@localhost/x", "a file is needed"),
     ],

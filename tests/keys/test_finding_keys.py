@@ -32,7 +32,7 @@ def references(graph):
         (practice, "Patienten", set(), {"Besuche": "Patienten"}),
         (firm, "tbl_Employees", set(), {"tbl_Employees": None, "tbl_Badges": "tbl_Employees"}),
         (school, "alumnos", set(), {"matriculas": "alumnos", "notas": "matriculas"}),
-        (warehouse, "dim_customer", {"dim_store"}, {"fact_sales": "dim_customer"}),
+        (warehouse, "dim_customer", set(), {"fact_sales": "dim_customer"}),
         (clinic, "patients", {"wards"}, {"visits": "patients"}),
     ],
 )
@@ -104,6 +104,7 @@ def test_a_plain_list_is_a_lookup(name, columns):
         ("wards", {"name": TOWNS, "photo": [bytes(40)] * 6}),
         ("categories", {"name": TOWNS, "sex": ["F", "M"] * 3}),
         ("states", {"patient_no": serial(6, 70)}),
+        ("diagnoses", {"code": ["E11", "J45"] * 3, "made": pd.date_range("2020-01-01", periods=6)}),
         ("vehicles", {"make": ["Ford", "Fiat"], "seats": [4, 5]}),
     ],
 )

@@ -142,7 +142,7 @@ def test_no_planted_value_survives_among_rows_that_hang_together(shape, tmp_path
     model.fit(read_table(source) if shape == "history" else read_tables(source)).save("model")
     assert model.history or model.keys.owner("visits").table == "patients"
     assert main(["inspect", source, "--json", "--write-config", "job.toml"]) == 0
-    assert main(["sample", "model", "-o", output, "--scale", "3"]) == 0
+    assert main(["sample", "model", "-o", output, "--scale", "3", "--seed", "0"]) == 0
     assert in_a_model(planted, Path("model")) == in_a_pickle(planted, model) == []
     assert planted.found_in("".join(capsys.readouterr())) == []
     for path in (Path("job.toml"), *Path().glob("out.csv"), *Path().glob("out/*")):

@@ -60,7 +60,7 @@ def lookup_reason(
     is_never_alone = all(
         any(each.table not in (table.name, name) for each in keys[name].references) for name, _ in uses
     )
-    most = _MOST_PUBLIC if is_shared else _MOST_OWN // 5
+    most = _MOST_PUBLIC if is_shared else _MOST_OWN // 5 if uses or _is_of(table, _PUBLIC) else 0
     if _is_of(table, f"{_PUBLIC}|{_VOCABULARY}"):
         reason = "its name says that it lists places or terms" * (table.rows <= most)
     elif _is_of(table, _CATALOGUE):
@@ -69,13 +69,24 @@ def lookup_reason(
         reason = "it only gives a few codes their labels" * (
             is_shared and _is_glossary(table, keys[table.name])
         )
-    if not reason or any(concerns(table, keys[table.name], left_out)):
+    if not reason or not _has_labels(table) or any(concerns(table, keys[table.name], left_out)):
         return ""
     return f"{reason}, and no column may be about a person"
 
 
 def _is_of(table: TableProfile, nouns: str) -> bool:
     return bool(table.nouns and re.fullmatch(f"(?:{nouns})(?:e?n)?", table.nouns[-1]))
+
+
+def _has_labels(table: TableProfile) -> bool:
+    """Each row of a list has a name or a code of its own, and a record of an event has none."""
+    sort = "moment" if _is_of(table, "calendar|date") else "text"
+    return any(
+        each.sort == sort
+        and len(each.values) >= 0.8 * table.rows
+        and (not each.is_id_like or each.says("code"))
+        for each in table.columns.values()
+    )
 
 
 def _is_glossary(table: TableProfile, keys: TableKeys) -> bool:
