@@ -15,10 +15,11 @@ from tabunite.bench.cache.home import IN_USE, Home
 from tabunite.bench.cache.store import Step, Store
 from tabunite.bench.names import identifier
 from tabunite.bench.suite import Suite
+from tabunite.environment import variables
 
 SCHEDULED = "scheduled"  # the tag of a run that the schedule started, and the lock that it shares
 ON_GPU_QUEUE = {"dagster-celery/queue": "gpu"}
-_CODE = Code()
+_CODE = Code(memory=variables().home / "code.json")
 
 
 class Bench(dg.ConfigurableResource):

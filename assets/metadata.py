@@ -8,7 +8,29 @@ from typing import Any
 import dagster as dg
 import pyarrow.parquet as pq
 
+from tabunite.bench.cache.home import Home
+from tabunite.bench.results import views
+from tabunite.bench.steps.filenames import tables_of
+from tabunite.datasets.catalog import Dataset
+
 _PREVIEW_ROWS = 5
+
+
+def show_rows(home: Home, dataset: Dataset, name: str, path: Path) -> dict[str, Any]:
+    """Give the table at `path` a view, or each of many tables, and describe them for the UI."""
+    if not dataset.is_related:
+        views.add_table(home, f"{dataset.name}_{name}", path)
+        # A sample of a private table has yet to pass the gate, and a control's is made of real cells.
+        return describe_table(path, with_rows=not dataset.is_private)
+    rows = []
+    for own_name, file in tables_of(path).items():
+        view = views.add_table(home, f"{dataset.name}_{name}_{file.name.split('.')[1]}", file)
+        with pq.ParquetFile(file) as stored:
+            columns = ", ".join(stored.schema_arrow.names)
+            rows.append(
+                {"table": own_name, "rows": stored.metadata.num_rows, "columns": columns, "view": view}
+            )
+    return {"tables": table(rows), "dagster/row_count": sum(row["rows"] for row in rows)}
 
 
 def describe_table(path: Path, *, with_rows: bool) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 import dagster as dg
 
 from assets.common import ON_GPU_QUEUE, Bench, result, stage_asset
-from assets.metadata import describe_table
+from assets.metadata import show_rows
 from tabunite.bench import chain
-from tabunite.bench.results import views
 from tabunite.bench.steps.filenames import SAMPLE
 from tabunite.bench.suite import Suite
 
@@ -13,10 +12,7 @@ def samples_asset(suite: Suite, trials: list[chain.Trial]) -> dg.AssetsDefinitio
     def samples(bench: Bench) -> dg.MaterializeResult:
         """Synthetic tables, each with as many rows as the training table."""
         artifacts = [bench.store.get(chain.sample(trial)) for trial in bench.trials(suite, trials[0])]
-        dataset, first = trials[0].dataset, artifacts[0].folder / SAMPLE
-        views.add_table(bench.store.home, f"{dataset.name}_{trials[0].model}", first)
-        # A sample of a private table has yet to pass the gate, and a control's is made of real cells.
-        table = describe_table(first, with_rows=not dataset.is_private)
+        table = show_rows(bench.store.home, trials[0].dataset, trials[0].model, artifacts[0].folder / SAMPLE)
         return result(artifacts, {"samples": len(artifacts)} | table)
 
     return samples

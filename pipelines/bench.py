@@ -80,6 +80,8 @@ def _bench() -> int:
     outcome = run(suite, home)
     for board in boards(home, [entry.name for entry in suite.datasets]):
         _print(board)
+    for line in suite.left_out():
+        print(line, file=sys.stderr)
     if not outcome.success:
         print(f"tabunite: {_failures(outcome)}", file=sys.stderr)
         return 1

@@ -6,6 +6,7 @@ from assets.census_synthetic import derived_asset
 from assets.checkpoints import checkpoint_asset
 from assets.common import Bench, key_of
 from assets.encoded import encoded_asset
+from assets.keys import keys_asset
 from assets.leaderboard import leaderboard_asset
 from assets.metrics import metrics_asset
 from assets.paper_reports import paper_report_asset
@@ -25,7 +26,8 @@ def build_definitions(suite: Suite) -> dg.Definitions:
     groups = chain.trial_groups(suite)
     firsts = [trials[0] for trials in groups]
     datasets = {first.dataset.name: first.dataset for first in firsts}.values()
-    encodings = {key_of(step): step for trials in groups for step in map(chain.encoded, trials)}
+    steps = {key_of(step): step for trials in groups for x in trials for step in chain.sample(x).lineage()}
+    trained = [trials for trials in groups if key_of(chain.checkpoint(trials[0])) in steps]
     metrics = [metrics_asset(suite, trials) for trials in groups]
     reports = [report_asset(suite, trials) for trials in groups]
     results = [
@@ -36,8 +38,10 @@ def build_definitions(suite: Suite) -> dg.Definitions:
     assets = [
         *(stage(dataset) for dataset in datasets for stage in (raw_asset, split_asset)),
         *(derived_asset(dataset) for dataset in datasets if dataset.derivation),
-        *map(encoded_asset, encodings.values()),
-        *(stage(suite, trials) for trials in groups for stage in (checkpoint_asset, samples_asset)),
+        *(encoded_asset(step) for step in steps.values() if step.stage == "encoded"),
+        *(keys_asset(step) for step in steps.values() if step.stage == "keys"),
+        *(checkpoint_asset(suite, trials) for trials in trained),
+        *(samples_asset(suite, trials) for trials in groups),
         *metrics,
         *results,
     ]

@@ -10,7 +10,7 @@ from assets.common import SCHEDULED
 from tabunite.bench.cache.home import Home
 from tabunite.bench.results import history
 from tabunite.bench.suite import Suite
-from tabunite.hashing import file_sha256
+from tabunite.hashing import source_files, source_sha256
 
 _NIGHTLY = "0 3 * * *"
 
@@ -51,13 +51,16 @@ def file_sensors(suite: Suite, job: Any) -> list[dg.SensorDefinition]:
     )
     def file_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Starts a run once your files have changed and then stayed the same for one more look."""
-        if absent := [path for path in paths if not path.is_file()]:
+        if absent := [path for path in paths if not path.exists()]:
             return dg.SkipReason(f"{absent[0]} is not there")
-        last, stamps = json.loads(context.cursor or "{}"), list(map(_stamp, paths))
+        last, stamps = (
+            json.loads(context.cursor or "{}"),
+            [_stamp(x) for path in paths for x in source_files(path)],
+        )
         if stamps != last.get("stamps"):
             context.update_cursor(json.dumps({"stamps": stamps, "contents": last.get("contents")}))
             return dg.SkipReason("a file may still be being written")
-        contents = last["contents"] if last.get("is_read") else list(map(file_sha256, paths))
+        contents = last["contents"] if last.get("is_read") else list(map(source_sha256, paths))
         context.update_cursor(json.dumps({"stamps": stamps, "contents": contents, "is_read": True}))
         return dg.SkipReason("no file changed") if contents == last["contents"] else dg.RunRequest()
 

@@ -59,7 +59,9 @@ _OF_EVERY_TABLE = ("public_names", "header", "encoding", "day_first")
 class Keys(BaseModel):
     """A table of a TOML file. Every mistake in it is one line that names its place."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, defer_build=True, hide_input_in_errors=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from tabunite.bench import related_chain
 from tabunite.bench.cache.store import Step
 from tabunite.bench.external.description import External, pool_file
 from tabunite.bench.steps import filenames as names
 from tabunite.bench.suite import MAX_SAMPLES, Suite
 from tabunite.datasets.catalog import Dataset
-from tabunite.metrics.registry import SCORERS
-from tabunite.models.registry import ENCODINGS, EXTERNAL, ModelSpec, get_model
+from tabunite.io.locations import dialect_of
+from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
+from tabunite.models.registry import DEFAULT_MODEL, ENCODINGS, EXTERNAL, ModelSpec, get_model
 
 # Of a user's own table, the settings that bear on its split.
 _READING_KEYS = ("sheet", "header", "encoding", "day_first")
 _COLUMN_KEYS = ("columns", "person", "kinds", "drop", "public", "target")
+_SCHEMA_KEYS = ("person", "rules", "drop", "public", "public_names", "key", "unique", "references")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Trial:
     def spec(self) -> ModelSpec:
         return EXTERNAL if self.external else get_model(self.model)
 
+    @property
+    def may_be_histories(self) -> bool:
+        """Whether the model learns histories is known only once the table is read."""
+        is_default = self.model == DEFAULT_MODEL and self.policy == "safe"
+        return is_default and self.dataset.is_private and self.dataset.settings.get("history", True)
+
     def describe(self, *leave_out: str) -> dict[str, Any]:
         row = vars(self) | {
             "dataset": self.dataset.name,
@@ -50,12 +59,13 @@ class Trial:
 def trials(suite: Suite, dataset: Dataset, model: str) -> list[Trial]:
     found = []
     for entry in suite.entries():
-        if entry.name != model or not entry.runs_on(dataset.name):
+        if entry.name != model or not (entry.runs_on(dataset.name) and entry.can_learn(dataset)):
             continue
         external = entry.external()
         is_control = not external and get_model(model).is_control
         policy = "paper" if is_control else entry.policy
-        all_steps = [None] if is_control or external or not entry.sampler_steps else entry.sampler_steps
+        has_no_solver = is_control or external or dataset.is_related
+        all_steps = [None] if has_no_solver or not entry.sampler_steps else entry.sampler_steps
         for seed, steps, sample in product(entry.seeds, all_steps, range(entry.samples)):
             options = entry.effort, policy, entry.settings, seed, steps, sample
             found.append(Trial(dataset, model, *options, entry.metrics or suite.metrics, external))
@@ -71,6 +81,19 @@ def trial_groups(suite: Suite) -> list[list[Trial]]:
 
 def raw(dataset: Dataset) -> Step:
     about = {"dataset": dataset.name}
+    if dataset.is_private and dataset.is_related:
+        return related_chain.snapshot(dataset)
+    if dataset.urls or any(map(dialect_of, dataset.files.values())):
+        settings = dataset.settings_for(*_READING_KEYS, *_COLUMN_KEYS, "key")
+        function = _stage("database", "snapshot")
+        return Step(
+            "raw",
+            function,
+            files=dataset.files,
+            urls=dataset.urls,
+            settings={"config": settings},
+            about=about,
+        )
     if dataset.is_private:
         settings = {"names": {role: path.name for role, path in dataset.files.items()}}
         return Step("raw", _stage("raw", "snapshot"), files=dataset.files, settings=settings, about=about)
@@ -90,6 +113,8 @@ def derived(dataset: Dataset) -> Step:
 
 
 def split(dataset: Dataset) -> Step:
+    if dataset.is_related:
+        return related_chain.split(dataset, raw(dataset))
     return Step(
         "split",
         _stage("split", "split"),
@@ -113,7 +138,7 @@ def encoded(trial: Trial) -> Step:
         settings={
             "policy": trial.policy,
             "kinds": dataset.kinds,
-            **dataset.settings_for("person", "rules", "drop", "public", "public_names"),
+            **dataset.settings_for(*_SCHEMA_KEYS),
         },
         plugins={"encoder_class": ENCODINGS[trial.spec.encoding]},
         about={"dataset": dataset.name, "encoding": trial.spec.encoding, "policy": trial.policy},
@@ -121,6 +146,8 @@ def encoded(trial: Trial) -> Step:
 
 
 def checkpoint(trial: Trial) -> Step:
+    if trial.dataset.is_related:
+        return related_chain.checkpoint(trial, split(trial.dataset))
     source, external = encoded(trial), trial.external
     step = Step(
         "checkpoint",
@@ -140,6 +167,17 @@ def checkpoint(trial: Trial) -> Step:
         about=trial.describe("sampler_steps", "sample"),
         has_context=True,
     )
+    if trial.may_be_histories:
+        table = {"kinds": trial.dataset.kinds, **trial.dataset.settings_for(*_SCHEMA_KEYS, "order")}
+        inputs = {
+            **step.inputs,
+            "train": (split(trial.dataset), names.TRAIN),
+            "schema": (source, names.SCHEMA),
+        }
+        settings = {**step.settings, "table": table}
+        return dataclasses.replace(
+            step, function=_stage("histories", "train"), inputs=inputs, settings=settings
+        )
     if not external:
         return step
     return dataclasses.replace(
@@ -153,18 +191,21 @@ def checkpoint(trial: Trial) -> Step:
 
 
 def sample(trial: Trial) -> Step:
+    seed = trial.seed * MAX_SAMPLES + trial.sample
+    if trial.dataset.is_related:
+        return related_chain.sample(trial, split(trial.dataset), seed)
     source = encoded(trial)
     generator = pool_file(trial.sample) if trial.external else names.GENERATOR
     return Step(
         "samples",
-        _stage("samples", "sample"),
+        _stage("histories" if trial.may_be_histories else "samples", "sample"),
         inputs={
             "train": (split(trial.dataset), names.TRAIN),
             "schema": (source, names.SCHEMA),
             "encoder": (source, names.ENCODER),
             "generator": (checkpoint(trial), generator),
         },
-        settings={"seed": trial.seed * MAX_SAMPLES + trial.sample, "steps": trial.sampler_steps},
+        settings={"seed": seed, "steps": trial.sampler_steps},
         plugins=_classes(trial),
         about=trial.describe(),
         has_context=True,
@@ -181,18 +222,22 @@ def report(trial: Trial) -> Step:
 
 
 def task(dataset: Dataset) -> dict[str, Any]:
+    if dataset.is_related:
+        return related_chain.task(dataset)
     scored = {"target": dataset.target, "kinds": dataset.kinds, "target_scale": dataset.target_scale}
-    return scored | dataset.settings_for("person", "drop")
+    return scored | dataset.settings_for("person", "drop", "order")
 
 
 def _judgement(trial: Trial, stage: str, function: str, **options: Any) -> Step:
     real = split(trial.dataset)
+    if trial.dataset.is_related:
+        return related_chain.judgement(trial, real, sample(trial), stage, function, **options)
     tables = {
         "train": (real, names.TRAIN),
         "test": (real, names.TEST),
         "sample": (sample(trial), names.SAMPLE),
     }
-    settings, scorers = task(trial.dataset) | options, list(SCORERS.values())
+    settings, scorers = task(trial.dataset) | options, [*SCORERS.values(), *RELATED_SCORERS.values()]
     return Step(
         stage, _stage(stage, function), tables, settings=settings, calls=scorers, about=trial.describe()
     )

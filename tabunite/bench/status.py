@@ -48,7 +48,7 @@ def standings(store: Store, suite: Suite) -> list[Standing]:
 def _standing(store: Store, step: Step, runs: list[dict[str, Any]]) -> Standing:
     if store.find(step):
         return Standing(step, "fresh")
-    if absent := [path for path in step.files.values() if not path.is_file()]:
+    if absent := [path for path in step.files.values() if not path.exists()]:
         return Standing(step, "stale", f"{absent[0]} is gone")
     # Runs under other settings count as this step's past, so that the change can be named.
     fixed = {column: value for column, value in step.about.items() if column not in ("settings", "effort")}

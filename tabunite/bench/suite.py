@@ -21,13 +21,15 @@ from tabunite.bench.names import identifier
 from tabunite.bench.papers.specs import SPECS
 from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
 from tabunite.errors import TabUniteError, check_name, unknown_name
-from tabunite.metrics.registry import SCORERS
+from tabunite.io.locations import Url, dialect_of, file_of, locate
+from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
 from tabunite.models.registry import DEFAULT_MODEL, MODELS
 from tabunite.privacy.policy import POLICIES
 from tabunite.settings import ONE_OR_MORE, FilePath, Keys, Settings, TableSettings, among, beside_the_file
 from tabunite.training.options import EFFORTS
 
 MAX_SAMPLES = 1000
+RELATED_MODELS = (DEFAULT_MODEL, "stateflow", "real", "independent")  # the others learn one table
 
 
 def _check_new_name(name: str, taken: Iterable[str], theirs: str, yours: str) -> None:
@@ -41,7 +43,9 @@ _NAME_OR_TABLE = BeforeValidator(lambda value: {"name": value} if isinstance(val
 _Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**20)]], Field(min_length=1), ONE_OR_MORE]
 _Steps = Annotated[list[Annotated[int, Field(gt=0)]], Field(min_length=1), ONE_OR_MORE]
 _Names = Annotated[list[str], Field(min_length=1), ONE_OR_MORE]
-_Metrics = Annotated[list[Annotated[str, among("metric", SCORERS)]], Field(min_length=1), ONE_OR_MORE]
+_Metrics = Annotated[
+    list[Annotated[str, among("metric", SCORERS | RELATED_SCORERS)]], Field(min_length=1), ONE_OR_MORE
+]
 
 
 class RunOptions(Keys):
@@ -86,6 +90,9 @@ class ModelEntry(RunOptions):
     def runs_on(self, dataset: str) -> bool:
         return self.datasets is None or dataset in self.datasets
 
+    def can_learn(self, dataset: Dataset) -> bool:
+        return not dataset.is_related or self.name in RELATED_MODELS
+
     def external(self) -> External | None:
         if self.name in MODELS:
             return None
@@ -101,6 +108,7 @@ class DatasetEntry(TableSettings):
     config: FilePath | None = None  # a settings file, under this entry's own keys
     test_share: float | None = Field(default=None, gt=0, lt=1)
     train_rows: int | None = Field(default=None, gt=0)
+    tables: dict[str, TableSettings] = {}
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -119,10 +127,18 @@ class DatasetEntry(TableSettings):
     def dataset(self) -> Dataset:
         cut = self.model_dump(include={"name", "of", "test_share", "train_rows"})
         if self.path is None:
-            return dataclasses.replace(get_dataset(self.of or self.name), **cut)
-        table = Settings.load(self.config, **self.given(TableSettings))
+            return self._checked(dataclasses.replace(get_dataset(self.of or self.name), **cut))
+        table = Settings.load(self.config, **self.given(TableSettings), tables=self.given().get("tables"))
         holdout = self.holdout or (None if self.test_share else table.holdout)
-        files = {role: Path(path) for role, path in (("table", self.path), ("holdout", holdout)) if path}
+        places = {role: locate(path) for role, path in (("table", self.path), ("holdout", holdout)) if path}
+        cut["files"] = {role: file for role, place in places.items() if (file := file_of(place))}
+        cut["urls"] = {role: x for role, x in places.items() if isinstance(x, Url) and not x.file}
+        source = places["table"]
+        is_folder = isinstance(source, Path) and source.is_dir()
+        if is_folder or (table.sheet is None and (dialect_of(source) or len(table.tables) > 1)):
+            settings = table.given(TableSettings) | {"tables": table.given().get("tables", {})}
+            reader = "tabunite.bench.steps.related.split:read_snapshot"
+            return self._checked(Dataset(reader=reader, settings=settings, is_related=True, **cut))
         scored: dict[str, Any] = {
             "kinds": table.declared_kinds,
             "target": table.target,
@@ -130,11 +146,15 @@ class DatasetEntry(TableSettings):
         }
         return Dataset(
             reader="tabunite.datasets.own:read",
-            files=files,
             settings=table.given(TableSettings),
             **scored,
             **cut,
         )
+
+    def _checked(self, dataset: Dataset) -> Dataset:
+        if dataset.is_related and self.train_rows:
+            raise TabUniteError(f"train_rows goes with one table, and {self.name} has many: use test_share")
+        return dataset
 
 
 class Unattended(Keys):
@@ -187,6 +207,18 @@ class Suite(RunOptions):
             entry.model_copy(update=self.given(RunOptions) | entry.given(RunOptions)) for entry in self.models
         ]
 
+    def left_out(self) -> list[str]:
+        """A line for each related data set that some of the models cannot learn."""
+        lines = []
+        for dataset in (entry.dataset() for entry in self.datasets):
+            unable = [x.name for x in self.models if x.runs_on(dataset.name) and not x.can_learn(dataset)]
+            if unable:
+                names = ", ".join(dict.fromkeys(unable))
+                lines.append(
+                    f"{dataset.name} has many tables, so these are left out of it, as they learn one: {names}"
+                )
+        return lines
+
     def overridden(self, options: Mapping[str, Any]) -> Self:
         """This suite with options that beat both its own and its models'."""
         given = RunOptions.parse(options).given()
@@ -216,8 +248,13 @@ def load_suite(name: str | None, shipped: Path, flags: Mapping[str, Any] | None 
                 entry for each in dict.fromkeys(wanted) for entry in _named(each, getattr(suite, key), kind)
             ]
     suite = suite.model_copy(update=changes).overridden(flags)
-    if not any(model.runs_on(entry.name) for model in suite.models for entry in suite.datasets):
-        raise TabUniteError("the suite runs none of these models on any of these data sets")
+    pairs = (
+        (model, entry) for model in suite.models for entry in suite.datasets if model.runs_on(entry.name)
+    )
+    if not any(model.name in RELATED_MODELS or model.can_learn(entry.dataset()) for model, entry in pairs):
+        raise TabUniteError(
+            "; ".join(["the suite runs none of these models on any of these data sets", *suite.left_out()])
+        )
     return suite
 
 

@@ -13,7 +13,7 @@ _SCHEDULE_KEYS = ("cron", "fresh_seed", "watch")
 
 def add_suite_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    shipped = "default, uci, yardsticks, census, vsa, peers, paper, paper-cpu"
+    shipped = "default, uci, yardsticks, census, related, vsa, peers, paper, paper-cpu"
     add("--suite", metavar="NAME", help=f"{shipped}, or the path of a suite file")
     add("--dataset", dest="datasets", action="append", metavar="D", help="a data set; may be repeated")
     add("--model", dest="models", action="append", metavar="M", help="a model; may be repeated")

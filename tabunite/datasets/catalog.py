@@ -8,6 +8,7 @@ from typing import Any
 
 from tabunite.datasets.sources import Publication
 from tabunite.errors import check_name
+from tabunite.io.locations import Url
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Dataset:
     settings: dict[str, Any] = field(default_factory=dict)  # of a user's own table; see `TableSettings`
     of: str | None = None  # the data set of which this is another split, or a subset
     train_rows: int | None = None  # a subset keeps only this many training rows
+    urls: dict[str, Url] = field(default_factory=dict)  # as `files`, for those that are a server's database
+    is_related: bool = False  # it has many tables, and `settings` are those of a settings file
 
     def settings_for(self, *keys: str) -> dict[str, Any]:
         """Only these, so that a change to another leaves a step's result standing."""
@@ -32,7 +35,7 @@ class Dataset:
 
     @property
     def is_private(self) -> bool:
-        return bool(self.files)
+        return bool(self.files or self.urls)
 
 
 def _listed(name: str, keys: dict[str, Any]) -> Dataset:
@@ -40,11 +43,15 @@ def _listed(name: str, keys: dict[str, Any]) -> Dataset:
     if source := keys.get("source"):
         members = {member: sha256 or None for member, sha256 in source.pop("members").items()}
         keys["source"] = Publication(members=members, **source)
-    return Dataset(name, **keys | {"kinds": resolve_name(keys["kinds"])})
+    return Dataset(name, **keys | ({"kinds": resolve_name(keys["kinds"])} if "kinds" in keys else {}))
 
 
-_LISTING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-DATASETS = {name: _listed(name, keys) for name, keys in _LISTING.items()}
+def _catalog(file: str, **common: Any) -> dict[str, Dataset]:
+    listing = tomllib.loads(Path(__file__).with_name(file).read_text(encoding="utf-8"))
+    return {name: _listed(name, keys | common) for name, keys in listing.items()}
+
+
+DATASETS = _catalog("catalog.toml") | _catalog("related.toml", is_related=True)
 
 
 def get_dataset(name: str) -> Dataset:

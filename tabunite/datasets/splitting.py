@@ -12,8 +12,8 @@ from tabunite.errors import TabUniteError
 from tabunite.privacy.people import hold_out
 
 DERIVED_FILE = "table.parquet"
-_SEED = 1234
-_USUAL_TEST_SHARE = 0.1
+SEED = 1234
+USUAL_TEST_SHARE = 0.1
 
 
 class TrainTestSplit(NamedTuple):
@@ -37,20 +37,24 @@ def read_split(reader: str, folder: Path, test_share: float | None, **reading: A
         if test_share is None:
             return TrainTestSplit(table[0], table[1], "given")
         table = pd.concat(table)
-    share = test_share or _USUAL_TEST_SHARE
-    name = f"{100 - 100 * share:g}/{100 * share:g}"
+    share = test_share or USUAL_TEST_SHARE
+    name = split_name(share)
     rows = table.rows if isinstance(table, PeopleTable) else table
     train_rows = int(round(len(rows) * (1 - share), 6))
     if not 0 < train_rows < len(rows):
         raise TabUniteError(f"{len(rows)} rows are too few to hold back {share:.0%} of them for testing")
-    order = np.random.RandomState(_SEED).permutation(len(rows))
+    order = np.random.RandomState(SEED).permutation(len(rows))
     parts = np.split(order, [train_rows])
     if isinstance(table, PeopleTable):
-        is_held = hold_out(table.people, len(rows), share, len(rows), _SEED)[order]
+        is_held = hold_out(table.people, len(rows), share, len(rows), SEED)[order]
         parts, name = [order[~is_held], order[is_held]], f"{name} by person"
     train, test = (rows.take(part) for part in parts)
     train.index, test.index = pd.RangeIndex(len(train)), pd.RangeIndex(len(test))
     return TrainTestSplit(train, test, name)
+
+
+def split_name(test_share: float) -> str:
+    return f"{100 - 100 * test_share:g}/{100 * test_share:g}"
 
 
 def read_derived(folder: Path) -> pd.DataFrame:

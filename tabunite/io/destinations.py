@@ -33,7 +33,7 @@ def write_tables(
     returned, as notes. Tables that exist are replaced only with `replace`, and those of the input never.
     If the rows are real, name where they came from as `source`: the new files are no more readable.
     """
-    location, origin = locate(destination), source and locate(source)
+    location, origin = locate(destination), locate(source) if source else None
     _check(location, frames, [origin] if origin else [], replace)
     private = file_of(origin) if origin else None
     if dialect_of(location):

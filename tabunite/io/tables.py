@@ -1,11 +1,15 @@
 """Reading many tables at once: a folder, a workbook's sheets or a database."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from tabunite.columns.identifiers import ID_HEADER
+from tabunite.columns.kinds import Kind
+from tabunite.columns.personal import header_words
 from tabunite.errors import TabUniteError
 from tabunite.io import excel, folders, sheets
 from tabunite.io.base import StoredTable
@@ -93,7 +97,7 @@ def read_tables(
         if len(orders) != 1:
             raise doubt
         frames[name] = _frame(
-            name, stored[name], own[name].model_copy(update={"day_first": min(orders)}), like
+            name, stored[name], own[name].model_copy(update={"day_first": True in orders}), like
         )
     first = Layout.of(frames[name := next(iter(stored))])
     replace(first, source_notes=tuple(notes)).attach(frames[name])
@@ -115,7 +119,16 @@ def _frame(name: str, table: StoredTable, settings: TableSettings, like: Frames)
         check_columns(table, settings)
     except TabUniteError as error:
         raise TabUniteError(f"table {name!r}: {error}") from None
-    return parsed(table, Layout(), settings)
+    frame = parsed(table, Layout(), settings)
+    # Among quantities a stray word is read as empty, but a key such as `A12` among numbers is a key.
+    keys = {*(settings.key or ()), *(x for each in settings.references or () for x in each.columns)}
+    mixed = [
+        column
+        for column, text_format in Layout.of(frame).text_formats.items()
+        if text_format.stray_cells and (column in keys or re.search(ID_HEADER, header_words(column)))
+    ]
+    kinds = dict.fromkeys(mixed, str(Kind.identifier)) | settings.kinds
+    return parsed(table, Layout(), settings.model_copy(update={"kinds": kinds})) if mixed else frame
 
 
 def _stored(

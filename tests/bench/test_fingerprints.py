@@ -90,3 +90,18 @@ def test_only_imported_libraries_count(tmp_path, monkeypatch, upgraded, counts):
     assert installed(upgraded)
     monkeypatch.setattr(fingerprints, "library_versions", lambda x: ["99"] if x == upgraded else installed(x))
     assert (before != take(tmp_path, files)) == counts
+
+
+def test_what_is_remembered_of_a_file_is_used_only_for_the_same_bytes(tmp_path, monkeypatch):
+    def remembering():
+        return Code(tmp_path / "toy", tmp_path / "memory").fingerprint(["toy.m0"])
+
+    before = take(tmp_path, {"m0.py": "import toy.m1", "m1.py": "x = 0"})
+    assert remembering() == before
+    with monkeypatch.context() as patch:
+        patch.delattr(fingerprints, "_WhatRuns")
+        assert remembering() == before
+    after = take(tmp_path, {"m1.py": "x = 1"})
+    assert remembering() == after != before
+    (tmp_path / "memory").write_text("{cut")
+    assert remembering() == after

@@ -56,7 +56,7 @@ def test_the_default_suite_needs_no_download():
 
 @pytest.mark.parametrize(("page", "names"), [("pipeline", ["adult", "magic"]), ("datasets", ["customers"])])
 def test_the_documented_suites_load(load, page, names):
-    (example,) = re.findall(r"```toml\n(.*?)```", (PROJECT / f"docs/{page}.md").read_text(), re.DOTALL)
+    example, *_ = re.findall(r"```toml\n(.*?)```", (PROJECT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert [entry.dataset().name for entry in load(example).datasets] == names
 
 

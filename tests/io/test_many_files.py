@@ -61,6 +61,11 @@ def test_each_table_of_a_folder_keeps_its_format_and_nothing_is_skipped_in_silen
     assert gzip.decompress(Path("out/visits.tsv.gz").read_bytes()) == VISITS.encode()
 
 
+def test_a_key_that_is_no_number_among_numbers_is_kept():
+    Path("in/none.csv").write_text("user_id,n\n" + "".join(f"{at},1\n" for at in [*range(300), "A12"]))
+    assert read_tables("in")["none"].user_id.iloc[-1] == "A12"
+
+
 @pytest.mark.parametrize("output", ["out/*.parquet", "out.xlsx", "out.sqlite", "out.duckdb"])
 def test_a_folder_goes_to_any_kind_of_output(output):
     frames = read_tables("in")

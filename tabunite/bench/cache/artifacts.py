@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,11 @@ class Artifact:
     watched: dict[str, str] = field(default_factory=dict)  # SHA-256 of files that it turned out to depend on
 
     def digest(self, file: str = "") -> str:
-        return self.files[file] if file else fingerprint(self.files)
+        """Of one file, of those that a pattern such as `train.*` matches, or of all."""
+        if file in self.files:
+            return self.files[file]
+        matched = {name: sha256 for name, sha256 in self.files.items() if fnmatchcase(name, file or "*")}
+        return fingerprint(matched)
 
     def faults(self) -> list[Path]:
         """Its own files and its watched ones that are no longer as they were."""

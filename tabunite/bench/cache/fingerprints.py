@@ -7,16 +7,20 @@ libraries that those import. It is read from source, so taking it imports nothin
 import ast
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
+from tabunite.files import write_text
 from tabunite.hashing import file_sha256
 
 _DATA_SUFFIXES = {".css", ".csv", ".html", ".j2", ".jinja", ".js", ".json", ".txt"}
 _PACKAGE = Path(__file__).parents[2]
+_PARSER = sys.version, file_sha256(Path(__file__))
 
 
 def fingerprint(value: Any) -> str:
@@ -24,10 +28,13 @@ def fingerprint(value: Any) -> str:
 
 
 class Code:
-    """The source of one package, each file read once."""
+    """The source of one package, each file read once.
 
-    def __init__(self, package: Path = _PACKAGE) -> None:
-        self._package = package
+    Parsing it is most of a cached run's time, so what each file gave is kept in `memory`, by its bytes.
+    """
+
+    def __init__(self, package: Path = _PACKAGE, memory: Path | None = None) -> None:
+        self._package, self._memory, self._has_news = package, memory, False
         self._modules: dict[str, tuple[str, set[str]]] = {}
         self._fingerprints = cache(self._fingerprint)
 
@@ -40,6 +47,10 @@ class Code:
     def parts(self, modules: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The fingerprint of each module that these reach, and the versions of each library."""
         reached = self.reach(modules)
+        if self._memory and self._has_news:
+            self._has_news = False
+            with suppress(OSError):  # as when there is no store yet
+                write_text(self._memory, json.dumps(self._parsed))
         libraries = {name.partition(".")[0] for module in reached for name in self._read(module)[1]}
         # Without the build, such as +cpu, so that machines with and without a GPU share their results.
         versions = {
@@ -73,12 +84,27 @@ class Code:
         if module not in self._modules:
             path = self._path(module)
             assert path is not None
-            tree = _WhatRuns().visit(ast.parse(path.read_bytes(), path))
-            package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-            imports = {self._exports.get(name, name) for name in _imported_names(tree, package)}
+            tree, names = self._parse(module, path)
             data = _data_files(path.parent) if path.name == "__init__.py" else {}
-            self._modules[module] = fingerprint([ast.dump(tree), data]), imports
+            self._modules[module] = fingerprint([tree, data]), {self._exports.get(x, x) for x in names}
         return self._modules[module]
+
+    def _parse(self, module: str, path: Path) -> tuple[str, list[str]]:
+        """The fingerprint of what runs in a file, and the names that it imports."""
+        source = path.read_bytes()
+        version = fingerprint([_PARSER, path.name, hashlib.sha256(source).hexdigest()])
+        if self._parsed.get(module, [None])[0] != version:
+            tree = _WhatRuns().visit(ast.parse(source, path))
+            package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+            names = sorted(set(_imported_names(tree, package)))
+            self._parsed[module], self._has_news = [version, fingerprint(ast.dump(tree)), names], True
+        return self._parsed[module][1], self._parsed[module][2]
+
+    @cached_property
+    def _parsed(self) -> dict[str, list[Any]]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads(self._memory.read_bytes())) if self._memory else {}
+        return {}
 
     @cached_property
     def _exports(self) -> dict[str, str]:

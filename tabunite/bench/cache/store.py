@@ -1,12 +1,13 @@
 """The cache: a step is computed once for its inputs, settings and code, and checked whenever it is reused."""
 
+import json
 import logging
 import os
 import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -17,25 +18,28 @@ from tabunite.bench.cache.context import StepContext
 from tabunite.bench.cache.fingerprints import Code, fingerprint
 from tabunite.bench.cache.home import Home
 from tabunite.errors import TabUniteError
-from tabunite.hashing import file_sha256
+from tabunite.files import write_text
+from tabunite.hashing import source_sha256
+from tabunite.io.locations import Url
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Step:
-    """A call of `function(out, **inputs, **files, **settings, **plugins)` that fills the folder `out`."""
+    """A call of `function(out, **inputs, **files, **urls, **settings, **plugins)`, which fills a folder."""
 
     stage: str
     function: str  # module:function; it returns notes on what it made
     inputs: Mapping[str, tuple["Step", str]] = field(default_factory=dict)  # a step's file, or "" for all
-    files: Mapping[str, Path] = field(default_factory=dict)  # from outside the store
+    files: Mapping[str, Path] = field(default_factory=dict)  # or folders, from outside the store
     settings: Mapping[str, Any] = field(default_factory=dict)
     plugins: Mapping[str, str] = field(default_factory=dict)  # module:name of code that the function loads
     calls: Sequence[str] = ()  # module:name of code that it finds by itself, with no import to follow
     about: Mapping[str, Any] = field(default_factory=dict)  # describes the step in `runs`; no part of the key
     has_context: bool = False  # the function also takes `context`, which never changes its result
     limit_seconds: float | None = None  # for a program that it launches
+    urls: Mapping[str, Url] = field(default_factory=dict)  # of databases, which every run reads anew
 
     def __str__(self) -> str:
         names = [self.about.get(column) for column in ("dataset", "model", "encoding")]
@@ -69,6 +73,7 @@ class Store:
         self._whole: dict[str, Artifact] = {}
         self._visited: dict[str, Artifact] = {}
         self._outside: dict[Path, str] = {}
+        self._readings: dict[str, str] = {}
         self._unlogged: list[dict[str, Any]] = []
 
     def get(self, step: Step) -> Artifact:
@@ -78,6 +83,8 @@ class Store:
         started = time.perf_counter()
         try:
             row["code_version"] = self.code.fingerprint(step.modules)
+            if step.urls:
+                self._read_anew(step, sources)
             key = row["run_key"] = self.key(step, sources)
             visit = fingerprint([key, step.about])  # two models may come to the same key
             if visit in self._visited:
@@ -105,7 +112,7 @@ class Store:
     def find(self, step: Step) -> Artifact | None:
         """The step's result if it and all that it reads are up to date. Nothing is computed or logged."""
         sources = self.find_sources(step)
-        if len(sources) < len(step.inputs) or not all(path.is_file() for path in step.files.values()):
+        if len(sources) < len(step.inputs) or not all(path.exists() for path in step.files.values()):
             return None
         return self._stored(step, self.key(step, sources))
 
@@ -113,8 +120,35 @@ class Store:
         return {name: found for name, (source, _) in step.inputs.items() if (found := self.find(source))}
 
     def key(self, step: Step, sources: Mapping[str, Artifact]) -> str:
+        """That of a step which reads a database also covers what the latest reading gave."""
+        key = self._own_key(step, sources)
+        return (self._readings.get(key) or self._last_reading(key).get("key", key)) if step.urls else key
+
+    def _own_key(self, step: Step, sources: Mapping[str, Artifact]) -> str:
         digests, code = self._digests(step, sources), self.code.fingerprint(step.modules)
         return fingerprint([step.stage, step.function, step.plugins, step.settings, digests, code])
+
+    def _last_reading(self, own_key: str) -> dict[str, str]:
+        path = self.home.folder("readings") / own_key
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def _read_anew(self, step: Step, sources: Mapping[str, Artifact]) -> None:
+        """Only reading a database shows whether it changed. All of a run's processes share one reading."""
+        own_key = self._own_key(step, sources)
+        if own_key in self._readings:
+            return
+        with self.home.lock(own_key):
+            if (last := self._last_reading(own_key)).get("run_id") != self.run_id:
+                made = self._compute(step, self.folder(step, own_key), sources)
+                last = {"run_id": self.run_id, "key": (key := fingerprint([own_key, made.digest()]))}
+                with self.home.lock(key):
+                    if self._stored(step, key):
+                        shutil.rmtree(made.folder)
+                    else:
+                        shutil.rmtree(folder := self.folder(step, key), ignore_errors=True)
+                        self._whole[key] = replace(made, key=key, folder=made.folder.rename(folder))
+                write_text(self.home.folder("readings") / own_key, json.dumps(last))
+        self._readings[own_key] = last["key"]
 
     def ingredients(self, step: Step, sources: Mapping[str, Artifact]) -> dict[str, Mapping[str, Any]]:
         """What the key is made of, part by part, to tell later why it changed."""
@@ -126,13 +160,14 @@ class Store:
 
     def _digests(self, step: Step, sources: Mapping[str, Artifact]) -> dict[str, str]:
         digests = {name: sources[name].digest(file) for name, (_, file) in step.inputs.items()}
+        digests |= {name: str(url) for name, url in step.urls.items()}  # as text it has no password
         return digests | {name: self._outside_digest(path) for name, path in step.files.items()}
 
     def _outside_digest(self, path: Path) -> str:
         if path not in self._outside:
-            if not path.is_file():
+            if not path.exists():
                 raise TabUniteError(f"{path}: no such file (a path starts from the suite file's folder)")
-            self._outside[path] = file_sha256(path)
+            self._outside[path] = source_sha256(path)
         return self._outside[path]
 
     def _stored(self, step: Step, key: str) -> Artifact | None:
@@ -149,7 +184,10 @@ class Store:
 
     def _compute(self, step: Step, folder: Path, sources: Mapping[str, Artifact]) -> Artifact:
         partial, resume = folder.with_suffix(PARTIAL), folder.with_suffix(RESUME)
-        arguments = {name: sources[name].folder / file for name, (_, file) in step.inputs.items()}
+        arguments: dict[str, Any] = {
+            name: sources[name].folder / file for name, (_, file) in step.inputs.items()
+        }
+        arguments |= {**step.files, **step.urls}
         context = StepContext(resume, self.home.folder("locks"), self._launch, step.limit_seconds)
         extras = {"context": context} if step.has_context else {}
         shutil.rmtree(partial, ignore_errors=True)
@@ -157,13 +195,13 @@ class Store:
         try:
             function = resolve_name(step.function)
             started = _clocks()
-            notes = function(partial, **arguments, **step.files, **step.settings, **step.plugins, **extras)
+            notes = function(partial, **arguments, **step.settings, **step.plugins, **extras)
             seconds, cpu_seconds = (
                 now - then + carried
                 for now, then, carried in zip(_clocks(), started, context.extra_seconds, strict=True)
             )
             for path in step.files.values():
-                if file_sha256(path) != self._outside[path]:
+                if source_sha256(path) != self._outside[path]:
                     raise TabUniteError(f"{path} changed during the run: run again")
             record = {"notes": notes, "seconds": seconds, "cpu_seconds": cpu_seconds}
             record |= {"ingredients": self.ingredients(step, sources), "watched": context.watched}

@@ -66,15 +66,18 @@ def unused_seed(home: Home, suite: Suite) -> int:
 def _entry(store: Store, result: Scored) -> dict[str, object]:
     trial = result.trial
     split = store.get(chain.split(trial.dataset))
-    sample = store.get(chain.sample(trial)).folder / filenames.SAMPLE
+    file = f"{filenames.SAMPLE_TABLES}.parquet" if trial.dataset.is_related else filenames.SAMPLE
+    sample = store.get(chain.sample(trial)).folder / file
     modules = {module for step in chain.metrics(trial).lineage() for module in step.modules}
+    settings = trial.dataset.settings
+    rules = [
+        rule for each in (settings, *settings.get("tables", {}).values()) for rule in each.get("rules", [])
+    ]
     row = trial.describe() | {
         "split": split.notes["split"],
         "run_key": result.artifact.key,
         "code_version": store.code.fingerprint(modules),
-        "data_version": fingerprint(
-            [split.digest(), chain.task(trial.dataset), trial.dataset.settings.get("rules", [])]
-        ),
+        "data_version": fingerprint([split.digest(), chain.task(trial.dataset), rules]),
         "is_control": trial.spec.is_control,
         "failed_checks": [check.name for check in result.checks if not check.passed],
         "sample_path": sample.relative_to(store.home.root).as_posix(),

@@ -12,13 +12,15 @@ from tabunite.metrics.gate import CHECKS, Outcome, gaps
 from tabunite.metrics.registry import HEADLINES, PERCENT, SHOWN, Metric
 
 _CAUSE_WIDTH = 80
+# A data set is ranked by the first of these that it has scores for.
+_RANKS = " ".join(
+    f"WHEN bool_or(bool_or(metric = '{name}')) OVER (PARTITION BY dataset, split) "
+    f"THEN max(rank) FILTER (metric = '{name}')"
+    for name in (*HEADLINES[:2], "c2st_aggregates_holdout", "c2st_aggregates", "c2st_tables")
+)
 _QUERY = f"""
     SELECT dataset, split, model, effort, policy, settings, sampler_steps, is_control,
-        -- A data set whose scores all predate the first headline is ranked by the second.
-        CASE WHEN bool_or(bool_or(metric = '{HEADLINES[0]}')) OVER (PARTITION BY dataset, split)
-            THEN max(rank) FILTER (metric = '{HEADLINES[0]}')
-            ELSE max(rank) FILTER (metric = '{HEADLINES[1]}')
-        END AS rank,
+        CASE {_RANKS} END AS rank,
         map(list(coalesce(metric, '')), list(mean)) AS means, any_value(failure) AS failure,
         map(list(coalesce(metric, '')), list(spread)) AS spreads,
         list_sort(list_distinct(flatten(list(failed_checks)))) AS failed_checks

@@ -37,9 +37,9 @@ def definitions(home: Home) -> dict[str, str]:
     }
 
 
-def add_table(home: Home, name: str, file: Path) -> None:
-    """Have a view of this name show a stored Parquet file."""
-    home.link("tables", f"{identifier(name)}.parquet", file)
+def add_table(home: Home, name: str, file: Path) -> str:
+    """Have a view show a stored Parquet file. Gives the name as the view spells it."""
+    return home.link("tables", f"{identifier(name)}.parquet", file).stem
 
 
 def standing_entries(home: Home) -> str:

@@ -20,7 +20,7 @@ from tabunite.io.sql.types import SqlType
 if TYPE_CHECKING:
     from tabunite.io.sql.planning import Plan
 
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 20_000
 
 
 def name_of(text: str) -> sa.quoted_name:
@@ -74,7 +74,7 @@ class Database:
         return name_of(self.schema) if self.schema else None
 
     def table(self, declared: Declaration) -> sa.TableClause:
-        columns = (sa.column(name_of(name)) for name in declared.columns)
+        columns: list[Any] = [sa.column(name_of(name)) for name in declared.columns]
         return sa.table(name_of(declared.table), *columns, schema=self._schema)
 
     def describe(self, name: str) -> Declaration:

@@ -121,7 +121,7 @@ class DuckDb(Writable):
 
     def enum(self, name: str, labels: Sequence[str]) -> sa.types.TypeEngine:
         spell = sa.String().literal_processor(PLAIN_SQL)
-        return Spelled(f"ENUM({', '.join(map(spell, labels))})")  # type: ignore[arg-type]
+        return Spelled(f"ENUM({', '.join(map(spell, labels))})")
 
     def drop(self, names: Sequence[str]) -> None:
         parents = {x: {key.table for key in self.describe(x).foreign_keys} & set(names) - {x} for x in names}
@@ -144,7 +144,7 @@ class DuckDb(Writable):
         for name in TopologicalSorter(parents).static_order():
             plan, table = by_name[name], tables[name]
             self.run(sa.schema.CreateTable(table))
-            source = sa.select(sa.literal_column("*")).select_from(sa.table(name_of(_ROWS)))
+            source: Any = sa.select(sa.literal_column("*")).select_from(sa.table(name_of(_ROWS)))
             for cells in plan.generations():  # DuckDB looks for a row's parent among earlier statements' rows
                 self.connection.register(_ROWS, cells)
                 self.run(table.insert().from_select(list(table.columns), source, include_defaults=False))

@@ -109,7 +109,7 @@ class Postgres(Writable):
 
     def _statement(self, template: str, names: Sequence[str], columns: Sequence[str] = ()) -> Any:
         tables = SQL(", ").join(Identifier(self.schema or "", name) for name in names)
-        return SQL(template).format(tables=tables, columns=SQL(", ").join(map(Identifier, columns)))  # type: ignore[arg-type]
+        return SQL(template).format(tables=tables, columns=SQL(", ").join(map(Identifier, columns)))
 
     def drop(self, names: Sequence[str]) -> None:
         if names:  # together, as they may refer to each other; no CASCADE, which would reach other tables
@@ -133,7 +133,7 @@ class Postgres(Writable):
                         "SELECT setval(pg_get_serial_sequence(:t, :c), :last)", t=whole, c=name, last=last
                     )
         for table in tables.values():
-            for constraint in sorted(table.foreign_key_constraints, key=lambda each: each.column_keys):
+            for constraint in sorted(table.foreign_key_constraints, key=lambda each: list(each.column_keys)):
                 self.run(sa.schema.AddConstraint(constraint))
 
     def _copy(self, plan: Plan) -> None:

@@ -73,7 +73,8 @@ class Sqlite(Writable):
             counter = "autoincrement" if re.search(r"(?i)\bAUTOINCREMENT\b", definition) else "rowid"
             columns[key[0]] = replace(columns[key[0]], counter=counter)
         unique: list[tuple[str, ...]] = []
-        indexes, lost = [], []
+        indexes: list[tuple[str, ...]] = []
+        lost = []
         for index in self.rows("SELECT * FROM pragma_index_list(:t) WHERE origin <> 'pk'", t=name)[::-1]:
             names = tuple(x for (x,) in self.rows("SELECT name FROM pragma_index_info(:i)", i=index.name))
             if index.partial or None in names:

@@ -185,7 +185,7 @@ def _conditions(
         distinct = sa.select(*columns(name, keys[name])).distinct().correlate(None).subquery()
         place = sa.cast(sa.func.row_number().over(order_by=list(distinct.c)), sa.BigInteger)
         *values, number = sa.select(*distinct.c, place.label(None)).subquery().c
-        golden, whole, limit = (sa.literal_column(str(x)) for x in (_GOLDEN, _WHOLE, int(share * _WHOLE)))
+        golden, whole, limit = (sa.literal(x, sa.BigInteger) for x in (_GOLDEN, _WHOLE, int(share * _WHOLE)))
         return sa.tuple_(*columns(name, keys[name])).in_(
             sa.select(*values).where(number * golden % whole < limit)
         )

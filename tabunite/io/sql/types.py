@@ -96,12 +96,13 @@ def type_of(cells: pa.Array, dialect: str) -> SqlType:
         return replace(type_of(cells.flatten(), dialect), depth=1)
     if pa.types.is_nested(sort):
         return SqlType.named("json", dialect)
-    candidates = {
+    choices: dict[str, list[tuple[str, tuple[int, ...]]]] = {
         "int": [("int64", ()), ("decimal", (20, 0))],
         "decimal": [("decimal", (sort.precision, sort.scale))] if pa.types.is_decimal(sort) else [],
         "double": [("float", ())],
         "timestamp": [("zoned", ())] if getattr(sort, "tz", None) else [("date", ()), ("timestamp", ())],
-    }.get(name := family(sort).removeprefix("u"), [(name, ())])
+    }
+    candidates = choices.get(name := family(sort).removeprefix("u"), [(name, ())])
     types = (SqlType.named(each, dialect, sizes) for each, sizes in candidates if each in _NAMES)
     return next((x for x in types if conform(cells, x, dialect) is not None), SqlType.named("text", dialect))
 
