@@ -36,7 +36,11 @@ def check_families(
             )
             continue
         affordable = max(_MOST_ROWS * len(rows) // _size(rows), _FEWEST_FAMILIES)
-        drawn = drawer.families(top, min(rows_to_check(plan.levels[top].schema), affordable), is_exact=False)
+        level = plan.levels[top]
+        # It draws more rows than there may be keys for.
+        keyless = plan.levels | {top: replace(level, shape=replace(level.shape, unique=[]))}
+        count = min(rows_to_check(level.schema), affordable)
+        drawn = replace(drawer, plan=replace(plan, levels=keyless)).families(top, count, [{}])
         (columns, known), (_, made) = _portraits(plan, top, rows), _portraits(plan, top, drawn)
         schema = replace(plan.levels[top].schema, columns=columns)
         recurring = people if len(np.unique(people)) < len(people) else None

@@ -18,8 +18,9 @@ from tabunite.related.quotas import within_quotas
 from tabunite.related.rows import Rows, join, select
 from tabunite.related.stages import Blind, Stage
 from tabunite.related.table import recomputed
+from tabunite.related.totals import Total
 from tabunite.related.walking import UsedKeys, Walk
-from tabunite.rules.base import number_column
+from tabunite.rules.base import meets, number_column
 from tabunite.sampling.drawing import RowDrawer
 from tabunite.sampling.mending import mend
 
@@ -35,24 +36,23 @@ class FamilyDrawer:
     guard: Guard | None
     rng: np.random.Generator
 
-    def families(self, top: str, rows: int, groups: list[Where] | None = None, is_exact: bool = True) -> Rows:
-        """`groups` are the conditions of equal shares of the top rows. Unless `is_exact`, keys may repeat."""
-        level, groups = self.plan.levels[top], groups or [{}]
-        level = level if is_exact else replace(level, shape=replace(level.shape, unique=[]))
+    def families(self, top: str, rows: int, groups: list[Where], meets_quotas: bool = False) -> Rows:
+        """`groups` are the conditions of equal shares of the top rows."""
+        level = self.plan.levels[top]
         used, sizes = UsedKeys(level.shape.unique), np.bincount(np.arange(rows) % len(groups))
         parts = [self._top_rows(level, int(count), x, used) for count, x in zip(sizes, groups, strict=False)]
         values = join(parts)
         counted = [each for each in self.plan.children(top) if each.traits.quantiles]
-        if counted and is_exact and groups == [{}] and rows >= _FEWEST_FOR_QUOTAS and not level.shape.unique:
-            values = join([values, self._top_rows(level, min(rows // 2, _MOST_SPARES), {}, used)])
+        if counted and meets_quotas and rows >= _FEWEST_FOR_QUOTAS and not level.shape.unique:
+            values = join([values, self._top_rows(level, min(rows // 2, _MOST_SPARES), groups[0], used)])
             counts = [values[each.traits.inherited[summary(each.name, "rows")]] for each in counted]
-            values = select(
-                values, within_quotas(counts, [each.traits.quantiles for each in counted], rows, self.rng)
-            )
+            quantiles = [each.traits.quantiles for each in counted]
+            values = select(values, within_quotas(counts, quantiles, rows, self.rng))
         size = len(next(iter(values.values()))) if values else rows
         values = select(values, self.rng.permutation(size)) if len(parts) > 1 else values
         values[row_of(top)] = np.arange(size, dtype=float)
-        return self._complete(level, Rows(values, np.zeros(size, np.int64)))
+        of_all = {name: each for name, each in groups[0].items() if each == groups[-1][name]}
+        return self._complete(level, Rows(values, np.zeros(size, np.int64)), of_all)
 
     def _top_rows(self, level: Level, rows: int, where: Where, used: UsedKeys) -> Values:
         if not level.schema.columns:
@@ -75,16 +75,18 @@ class FamilyDrawer:
             )
         return join(parts)
 
-    def _complete(self, level: Level, rows: Rows) -> Rows:
+    def _complete(self, level: Level, rows: Rows, where: Where) -> Rows:
         """With all the rows under them, and their totals."""
         if not self.plan.children(level.name):
             return rows
         drawn = self._with_descendants(level, rows)
         for _ in range(_REDRAWS):
-            if not len(again := np.flatnonzero(self._is_copy(level, drawn) | self._is_broken(level, drawn))):
+            if not len(
+                again := np.flatnonzero(self._is_copy(level, drawn) | self._is_broken(level, drawn, where))
+            ):
                 return drawn
             drawn = drawn.replacing(again, self._with_descendants(level, rows.take(again)))
-        return self._last_resort(level, drawn)
+        return self._last_resort(level, drawn, where)
 
     def _with_descendants(self, level: Level, rows: Rows) -> Rows:
         children = self.plan.children(level.name)
@@ -94,11 +96,11 @@ class FamilyDrawer:
             histories = Walk(child, self.stages[child.name], guard, self.rng).histories(
                 rows.values, len(rows)
             )
-            rows = replace(rows, below=rows.below | {child.name: self._complete(child, histories)})
+            rows = replace(rows, below=rows.below | {child.name: self._complete(child, histories, {})})
             rows = self._with_totals(level, rows, child)
         return rows
 
-    def _totals(self, level: Level, child: Level) -> list:
+    def _totals(self, level: Level, child: Level) -> list[Total]:
         totals = self.plan.tables[level.name].ties.totals if level.name in self.plan.tables else []
         return [each for each in totals if self.plan.path(level.name, each.table)[0] is child]
 
@@ -115,27 +117,29 @@ class FamilyDrawer:
     def _is_copy(self, level: Level, rows: Rows) -> np.ndarray:
         return self.guard.copied(level.name, rows) if self.guard else np.zeros(len(rows), bool)
 
-    def _is_broken(self, level: Level, rows: Rows) -> np.ndarray:
-        """By its totals."""
+    def _is_broken(self, level: Level, rows: Rows, where: Where) -> np.ndarray:
+        """Whether its totals make a row break a rule, or miss a condition."""
         broken = np.zeros(len(rows), bool)
         if level.name in self.plan.tables and self.plan.tables[level.name].ties.totals:
             for rule in level.proper_rules:
                 broken |= rule.broken(rows.values, level.schema.columns)
+            for name, condition in where.items():
+                broken |= ~meets(rows.values[name], condition)
         return broken
 
-    def _last_resort(self, level: Level, rows: Rows) -> Rows:
+    def _last_resort(self, level: Level, rows: Rows, where: Where) -> Rows:
         """A lasting copy loses its descendants. A row that its totals still break is mended, or goes."""
         rows = rows.without_descendants(self._is_copy(level, rows))
         for child in self.plan.children(level.name):
             rows = self._with_totals(level, rows, child)
-        if not (broken := self._is_broken(level, rows)).any():
+        if not (broken := self._is_broken(level, rows, where)).any():
             return rows
         below = (each for each in self.plan.levels.values() if self.plan.path(level.name, each.name))
         bound = {name for each in below for rule in each.crossing for name in rule.names}
         totals = {each.column for each in self.plan.tables[level.name].ties.totals}
         keyed = {name for key in level.shape.unique for name in key}
         free = {name for name in level.shape.cells if f"{level.name}.{name}" not in bound}
-        free -= {*totals, *keyed, *level.settled, *level.traits.earlier}
+        free -= {*totals, *keyed, *where, *level.settled, *level.traits.earlier}
         mend(
             replace(level.schema, rules=level.proper_rules),
             values := dict(rows.values),
@@ -143,5 +147,5 @@ class FamilyDrawer:
             fixed=values.keys() - free,
         )
         rows = replace(rows, values=values)
-        broken = self._is_broken(level, rows)
+        broken = self._is_broken(level, rows, where)
         return rows.take(np.flatnonzero(~broken))

@@ -66,7 +66,8 @@ def encode(
         stored(name, kept[name])  # so that it is refused now if it cannot be saved
     levels = {name: study.level for name, study in studies.items()}
     tables = {name: source.table for name, source in sources.items()}
-    plan = Plan(policy, prepared.links, _top(sources, families), tables, levels, kept)
+    top = _top(sources, families)
+    plan = Plan(policy, prepared.links, top, len(frames[top]), tables, levels, kept)
     plan.conditions(settings.where, settings.balance)
     encoder_class = get_model(model).encoder_class()
     return Encoded(

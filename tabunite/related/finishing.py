@@ -10,10 +10,12 @@ from tabunite.fakes.values import FakeValues
 from tabunite.keys import KeyGraph
 from tabunite.related.guard import Guard
 from tabunite.related.links.cells import at_rows
+from tabunite.related.links.database import Database
 from tabunite.related.plan import Plan
 from tabunite.related.rows import Rows, select
+from tabunite.related.table import Copy
 from tabunite.rules.base import number_column
-from tabunite.schema.keys.matching import parent_rows
+from tabunite.schema.keys.matching import key_codes, parent_rows
 
 Frames = dict[str, pd.DataFrame]
 
@@ -25,7 +27,9 @@ def finish(
     frames = {name: frame.copy() for name, frame in plan.kept.items()}
     for top, rows in drawn.items():
         _render(plan, top, rows, {}, frames, guard, seed)
-    frames = plan.links.fill(frames, seed, lambda name, frame: _settle(plan, name, frame), tell)
+    frames = plan.links.fill(
+        _without_repeats(plan, frames), seed, lambda name, frame: _settle(plan, name, frame), tell
+    )
     headers = {name: frame.columns for name, frame in frames.items()}
     if any(table.ties.totals or _copies(plan, name) for name, table in plan.tables.items()):
         frames = _recompute(plan, {name: frame.rename(columns=str) for name, frame in frames.items()})
@@ -37,6 +41,20 @@ def finish(
         else:
             plan.tables[name].layout.attach(frame)
     return finished
+
+
+def _without_repeats(plan: Plan, frames: Frames) -> Frames:
+    """A family that was drawn again may have taken a key that another has. The later row goes."""
+    database = Database(frames, plan.forest)
+    for name in plan.tables:
+        keys = plan.forest.tables[name]
+        for key in filter(None, (keys.key, *keys.unique)):
+            codes = key_codes(frames[name], key)
+            if (is_repeat := pd.Index(codes).duplicated() & (codes >= 0)).any():
+                for table in (each for each in plan.tables if plan.forest.owner(each)):
+                    database.resolve(table, 0)
+                database.remove(name, is_repeat)
+    return frames
 
 
 def _settle(plan: Plan, name: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
@@ -88,7 +106,7 @@ def _is_id(column: object) -> bool:
     return isinstance(column, FakeColumn) and column.kind == "identifier"
 
 
-def _copies(plan: Plan, name: str) -> list:
+def _copies(plan: Plan, name: str) -> list[Copy]:
     reference = plan.forest.owner(name)
     return [
         each for each in plan.tables[name].ties.copies if reference and each.column not in reference.columns

@@ -17,7 +17,7 @@ from tabunite.columns.base import Values
 from tabunite.columns.labels import labels_of
 from tabunite.fakes.column import FakeColumn
 from tabunite.related.plan import by_name, named
-from tabunite.related.rows import Rows
+from tabunite.related.rows import Rows, summed_hashes
 from tabunite.related.studying import Study
 from tabunite.rowhash import hash_rows
 from tabunite.sampling.copies import TELLING, CopyGuard
@@ -45,7 +45,10 @@ class Guard:
         below: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in studies}
         for name, study in reversed(studies.items()):
             names = [each for each in study.users if not isinstance(study.columns[each], FakeColumn)]
-            cells, shown = [each for each in names if each in study.shape.cells], study.shown(names)
+            cells, shown = (
+                [each for each in names if each in study.shape.cells],
+                {each: study.columns[each].as_shown(study.values[each]) for each in names},
+            )
             derived = {each for rule in study.rules if rule.derives for each in rule.writes}
             chances = {each: _log_shares(shown[each]) for each in names if each not in derived}
             size, parts = len(study.rows), below[name][::-1]
@@ -56,7 +59,7 @@ class Guard:
             families, histories = _telling(study, hashes, chance) if parts else hashes[:0], hashes[:0]
             if study.above:
                 counts = study.counts
-                summed = _summed(hashes, study.owner, len(counts))
+                summed = summed_hashes(hashes, study.owner, len(counts))
                 chance = np.bincount(study.owner, chance, len(counts)) + gammaln(counts + 1)
                 chance = np.minimum(chance, 0) + _log_shares(counts)
                 histories = _telling(study.above, summed, np.where(counts * len(names) > 1, chance, 0))
@@ -72,7 +75,7 @@ class Guard:
         watch, copied, parts = self.levels[level], np.zeros(len(rows), bool), []
         for name in (name for name in reversed(self.levels) if name in rows.below):
             children = rows.below[name]
-            parts.append(_summed(self._look(name, children)[0], children.owner, len(rows)))
+            parts.append(summed_hashes(self._look(name, children)[0], children.owner, len(rows)))
             copied |= np.isin(parts[-1], self.levels[name].histories)
         hashes = _hashes([*(rows.values[name] for name in watch.cells), *parts], len(rows))
         return hashes, copied | np.isin(hashes, watch.families)
@@ -121,13 +124,6 @@ def _telling(study: Study, hashes: np.ndarray, log_chances: np.ndarray) -> np.nd
 def _hashes(columns: list[np.ndarray], rows: int) -> np.ndarray:
     floats = [(each >> np.uint64(11)).astype(float) if each.dtype == np.uint64 else each for each in columns]
     return hash_rows([np.ones(rows), *floats])
-
-
-def _summed(hashes: np.ndarray, owner: np.ndarray, owners: int) -> np.ndarray:
-    """A history is no less a copy for being in another order."""
-    sums = np.zeros(owners, np.uint64)
-    np.add.at(sums, owner, hashes)
-    return sums
 
 
 def _log_shares(cells: np.ndarray) -> np.ndarray:

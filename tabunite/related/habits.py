@@ -11,11 +11,13 @@ from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.privacy.statistics import Statistics
 from tabunite.related.rows import means, positions, previous, ratio
+from tabunite.related.series import SharedSeries
 from tabunite.rules.base import Columns
 
 _MOST_NUMBERS, _MOST_LABELS = 12, 6
 _LONG = 8  # rows in the history of a typical row, from which recent ones tell more than all of them
-_FEW_LABELS = 4  # a network learns by itself that one of so few is repeated
+# A network learns by itself how so few labels follow each other, unless they hardly ever change.
+FEW_LABELS, _SELDOM_CHANGED = 16, 0.2
 _LONGEST_PERIOD = 31
 _MOST_TICKS, _ROWS_A_TICK, _EXPLAINED = 5_000, 10, 0.1
 _SMOOTH, _MANY_VALUES = 0.25, 32  # the spread of its moves, as a share of the spread of a number
@@ -57,6 +59,16 @@ class Habits:
     tallies: list[Tally] = field(default_factory=list)
     followed: list[str] = field(default_factory=list)  # a row is told what these were in the row before
     recalled: list[str] = field(default_factory=list)  # labels that are drawn as "the one before" and so on
+    series: list[SharedSeries] = field(default_factory=list)
+
+    @property
+    def planned(self) -> list[Tally | SharedSeries]:
+        """What an owner may carry a column for."""
+        return [*self.tallies, *self.series]
+
+    @property
+    def moving(self) -> list[str]:
+        return [each.column for each in self.tallies if each.moves]
 
 
 def find_habits(
@@ -84,8 +96,10 @@ def find_habits(
     tallies = [Tally("", "gap")] if ticks is not None else []
     for name in numbers:
         cells = columns[name].without_codes(shown[name])
-        moves = name in whole and type(columns[name]) is NumberColumn and _is_smooth(cells, owner)
-        tally = _with_calendar(Tally(name, "mean", moves=moves), cells, owner, ticks, statistics)
+        tally = _with_calendar(Tally(name, "mean"), cells, owner, ticks, statistics)
+        if name in whole and type(columns[name]) is NumberColumn:
+            factors = 1 if ticks is None else tally.factors_at(ticks)
+            tally = replace(tally, moves=_is_smooth(cells / factors, owner))
         tallies.append(_with_period(tally, cells, owner, ticks) if is_long else tally)
     for name in labels:
         if not (counts := statistics.counts(codes[name])).empty:
@@ -96,7 +110,9 @@ def find_habits(
             ]
     recalled: list[str] = []
     for name in sorted(labels, key=lambda name: -len(pd.unique(codes[name]))):
-        is_apt = name in whole and len(pd.unique(codes[name])) > _FEW_LABELS and stickiness[name] > 0.1
+        size, changes = len(pd.unique(codes[name])), (codes[name] != previous(codes[name], owner))[is_later]
+        is_apt = size > FEW_LABELS or (size > 4 and changes.mean() < _SELDOM_CHANGED)
+        is_apt &= name in whole and stickiness[name] > 0.1
         if is_apt and not any(_follows(codes[name], codes[other]) for other in recalled):
             recalled.append(name)
     return Habits(tallies, [*numbers, *labels], recalled)
@@ -137,10 +153,15 @@ def _with_calendar(
     if not 1 < len(shared) <= min(_MOST_TICKS, rows.sum() / _ROWS_A_TICK):
         return tally
     relative = (cells[rows] / usual[rows]).clip(0, 20)  # so that each person counts alike
-    factors = means(relative, at[rows], len(shared))
-    if np.var(relative - factors[at[rows]]) >= (1 - _EXPLAINED - len(shared) / rows.sum()) * np.var(relative):
+    # The middle half decides, unless it is all zeros, as on a day on which most shops are closed.
+    is_middle = pd.Series(relative).groupby(at[rows]).rank(method="first", pct=True).between(0.25, 0.8)
+    factors, plain = (
+        means(each, at[rows], len(shared)) for each in (np.where(is_middle, relative, np.nan), relative)
+    )
+    if np.var(relative - plain[at[rows]]) >= (1 - _EXPLAINED - len(shared) / rows.sum()) * np.var(relative):
         return tally
-    return replace(tally, ticks=shared.tolist(), factors=factors.round(3).clip(1e-3).tolist())
+    factors = np.where(factors > 0, factors, plain)
+    return replace(tally, ticks=shared.tolist(), factors=factors.round(5).clip(1e-3).tolist())
 
 
 def _with_period(tally: Tally, cells: np.ndarray, owner: np.ndarray, ticks: np.ndarray | None) -> Tally:

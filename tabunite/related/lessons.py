@@ -68,7 +68,9 @@ def lessons_of(study: Study, level: Level, encoder_class: type[Encoder], seed: i
         settled = level.modelled({name: study.values[name][rows] for name in level.settled})
         stages[STEP] = known, steps
         if drawn is not None:
-            drawn[bases.columns] -= bases
+            for name in level.traits.habits.moving:
+                moves = study.values[name][rows] - bases[name].to_numpy()
+                drawn[name] = moves.clip(*Statistics(policy, people).range(moves) or (0, 0))
         known = pd.DataFrame({**known, **settled, **timed})
         own = [] if drawn is None or not level.traits.own else [name for name in drawn if name not in known]
         stages[CELLS] = (
@@ -110,7 +112,12 @@ def _replay(study: Study, level: Level, taught: np.ndarray, rng: np.random.Gener
                 recalled(name): memory.to_recalled(name, at, shown[name][rows]) for name in habits.recalled
             }
             parts.append(
-                (level.features(memory, at, window), step, level.timed(memory, at, ticks), memory.bases(at))
+                (
+                    level.features(memory, at, window),
+                    step,
+                    level.timed(memory, at, ticks),
+                    memory.bases(at, ticks),
+                )
             )
             order.append(rows)
         memory.record(study.owner[turn], select(shown, turn))

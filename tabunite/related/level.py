@@ -14,6 +14,7 @@ from tabunite.columns.base import Values
 from tabunite.columns.datetimes import DAY
 from tabunite.columns.dtypes import OriginalDtype
 from tabunite.columns.kinds import Kind
+from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.related.clock import Clock, Window
 from tabunite.related.habits import Habits
@@ -33,13 +34,21 @@ def summary(level: str, what: str) -> str:
 
 def helper_column(name: str, low: float = -np.inf, high: float = np.inf) -> NumberColumn:
     """A number that is no column of the user's."""
-    common: dict[str, Any] = {
+    return NumberColumn(kind=Kind.number, low=low, high=high, **_as_helper(name))
+
+
+def helper_labels(name: str, size: int) -> LabelColumn:
+    return LabelColumn(kind=Kind.category, labels=list(map(str, range(size))), **_as_helper(name))
+
+
+def _as_helper(name: str) -> dict[str, Any]:
+    return {
         "name": name,
         "header": name,
         "reason": "",
-        "original": OriginalDtype("float64"),
+        "original": OriginalDtype("object"),
+        "has_missing": False,
     }
-    return NumberColumn(kind=Kind.number, has_missing=False, low=low, high=high, **common)
 
 
 def row_of(level: str) -> str:
@@ -99,7 +108,7 @@ class Level:
         return {name: owners[above] for name, above in self.traits.inherited.items()}
 
     def memory(self, lineage: Values, counts: np.ndarray) -> Memory:
-        names = {each.name: summary(self.name, each.name) for each in self.traits.habits.tallies}
+        names = {each.name: summary(self.name, each.name) for each in self.traits.habits.planned}
         plans = {tally: lineage[name] for tally, name in names.items() if name in lineage}
         return Memory(self.traits.habits, self.schema.columns, counts, plans)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
-from tabunite.related.habits import Habits, Tally
+from tabunite.related.habits import FEW_LABELS, Habits, Tally
 from tabunite.related.rows import ratio
 from tabunite.rules.base import Columns, number_column
 
@@ -29,12 +29,12 @@ class Memory:
     """Arrays have a row for each owner, and `at` picks owners. It may name one several times."""
 
     def __init__(self, habits: Habits, columns: Columns, counts: np.ndarray, plans: Values) -> None:
-        """`plans` holds the mean that each owner has for a tally, by the tally's name."""
+        """`plans` holds each owner's mean of a tally and its choice of a series, by their names."""
         self._habits, self._columns, self._plans, owners = habits, columns, plans, len(counts)
         self.left, self.done = counts.astype(np.int64), np.zeros(owners, np.int64)
         self.last: Values = {}
         self._owners = owners
-        self._moves = {each.column: np.full(owners, np.nan) for each in habits.tallies if each.moves}
+        self._moves = {name: np.full(owners, np.nan) for name in habits.moving}
         remembered = [*habits.recalled, *(each.column for each in habits.tallies if each.sort == "new")]
         self._recent = {name: np.full((owners, _REMEMBERED), _UNSEEN, np.int32) for name in remembered}
         # For each tally: its sum, the sum of its squares, the rows that had it, and their calendar's factors.
@@ -63,6 +63,10 @@ class Memory:
             cells, column = self.previous(name, at), self._columns[name]
             is_label = isinstance(column, LabelColumn)
             features[before(name)] = column.to_modelled(cells)[name] if is_label else _finite(cells)
+        for name, recent in self._recent.items():
+            for age in (1, 2) if self._has_few(name) else (1,) if name in self._habits.recalled else ():
+                cells = np.where(recent[at, age] < 0, np.nan, recent[at, age])
+                features[f"({name} of age {age})"] = self._columns[name].to_modelled(cells)[name]
         for tally in self._habits.tallies:
             needed = self.needed(tally.name, at)
             low = getattr(self._columns[tally.column], "low", 0) if tally.sort == "mean" else 0
@@ -83,23 +87,27 @@ class Memory:
                 found["recent"] = ratio(*self._fading[tally.name][:, at, 0])
             if tally.period:
                 found["seasonal"] = ratio(*self._fading[tally.name][:, at, 1 + self.done[at] % tally.period])
-            base = self._base(tally, at) if tally.moves else 0
+            base = self._base(tally, at, ticks) if tally.moves else 0
             features |= {f"({how} {tally.name})": each * factors - base for how, each in found.items()}
             if tally.moves:
                 features[f"(last move of {tally.column})"] = self._moves[tally.column][at]
-                features[f"(needed move of {tally.column})"] = self.needed(tally.name, at) - base
-        return features
+                features[f"(needed move of {tally.column})"] = self.needed(tally.name, at) * factors - base
+        return features | {f"(shared {name})": each for name, each in self.shared(at, ticks).items()}
 
-    def _base(self, tally: Tally, at: np.ndarray) -> np.ndarray:
-        column, base = number_column(self._columns, tally.column), self.previous(tally.column, at)
-        base = (
-            np.where(np.isnan(base), self._plans[tally.name][at], base) if tally.name in self._plans else base
-        )
-        return np.where(np.isnan(base), (column.low + column.high) / 2, base)
+    def shared(self, at: np.ndarray, ticks: np.ndarray) -> Values:
+        """The cells that a shared series settles, and NaN for the others."""
+        return {each.column: each.at(self._plans[each.name][at], ticks) for each in self._habits.series}
 
-    def bases(self, at: np.ndarray) -> Values:
-        """For each number that is drawn as a move: the one before it, or else the planned mean."""
-        return {each.column: self._base(each, at) for each in self._habits.tallies if each.moves}
+    def _base(self, tally: Tally, at: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+        column = number_column(self._columns, tally.column)
+        base = self.previous(tally.column, at) / tally.factors_at(self.previous(TICKS, at))
+        if tally.name in self._plans:
+            base = np.where(np.isnan(base), self._plans[tally.name][at], base)
+        return np.where(np.isnan(base), (column.low + column.high) / 2, base * tally.factors_at(ticks))
+
+    def bases(self, at: np.ndarray, ticks: np.ndarray) -> Values:
+        """For each number that is drawn as a move: the one before or the plan, moved by the calendar."""
+        return {each.column: self._base(each, at, ticks) for each in self._habits.tallies if each.moves}
 
     def record(self, at: np.ndarray, values: Values) -> None:
         """One more row for each of these owners, none of them twice."""
@@ -115,8 +123,8 @@ class Memory:
             rows, codes = recent[at], _codes(values[name])
             moves = (rows == codes[:, None]).cumsum(axis=1)[:, :-1] == 0  # those in front of this label
             recent[at] = np.column_stack([codes, np.where(moves, rows[:, :-1], rows[:, 1:])])
-        for name, moves in self._moves.items():
-            moves[at] = values[name] - self.previous(name, at)
+        for name, base in self.bases(at, values.get(TICKS, np.full(len(at), np.nan))).items():
+            self._moves[name][at] = np.where(self.done[at] > 0, values[name] - base, np.nan)
         for name, cells in values.items():
             self.last.setdefault(name, np.full(self._owners, np.nan))[at] = cells
         self.done[at] += 1
@@ -139,6 +147,14 @@ class Memory:
         is_same = self._recent[name][at] == codes[:, None]
         return np.where(is_same.any(axis=1), is_same.argmax(axis=1), -1)
 
+    def _has_few(self, name: str) -> bool:
+        return len(getattr(self._columns[name], "labels", ())) <= FEW_LABELS
+
+    def _named_age(self, name: str, at: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """Of few labels, only the latest goes by its age. The others are learned better by name."""
+        ages = self._age(name, at, codes)
+        return np.where(ages > 0, -1, ages) if self._has_few(name) else ages
+
     def _options(self, name: str) -> pd.Index:
         """Each age, then an empty cell, and then each label."""
         labels = getattr(self._columns[name], "labels", ())
@@ -146,7 +162,7 @@ class Memory:
 
     def to_recalled(self, name: str, at: np.ndarray, cells: np.ndarray) -> pd.Categorical:
         """A label that the history has held is named by its age. No network would learn to copy each one."""
-        ages = self._age(name, at, codes := _codes(cells))
+        ages = self._named_age(name, at, codes := _codes(cells))
         options = np.where(ages < 0, _NAMED + 2 + codes, ages.clip(max=_NAMED))
         return pd.Categorical.from_codes(options, self._options(name))
 
@@ -161,7 +177,7 @@ class Memory:
         codes = np.where(is_new, options - _NAMED - 2, recent[np.arange(len(at)), ages])
         donors = codes[is_new]
         for _ in range(_DONORS):  # the model cannot see all that a history has held
-            stale = np.flatnonzero(is_new & (self._age(name, at, codes) >= 0))
+            stale = np.flatnonzero(is_new & (self._named_age(name, at, codes) >= 0))
             if not len(stale):
                 break
             codes[stale] = rng.choice(donors, len(stale))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tabunite.bundle import Bundle, revive
 from tabunite.chain.train import choose_held_out
+from tabunite.conditions import OneOf, Where
 from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.io.limits import MAX_ROWS
 from tabunite.keys import KeyGraph
@@ -23,7 +24,9 @@ from tabunite.related.encoding import Encoded, encode
 from tabunite.related.finishing import finish
 from tabunite.related.guard import Guard
 from tabunite.related.level import PERSON
+from tabunite.related.links.absent import PRESENT, STATE
 from tabunite.related.plan import Plan, by_name, named
+from tabunite.related.rows import Rows
 from tabunite.related.stages import Stage
 from tabunite.sampling.drawing import check_count
 from tabunite.sampling.where import UserWhere
@@ -115,15 +118,34 @@ class RelatedModel:
         drawer, drawn = FamilyDrawer(plan, self.stages, self.guard, np.random.default_rng(seed)), {}
         for level in plan.children(None):
             count = max(round(scale * level.schema.rows * plan.links.spare.get(level.name, 1)), 1)
-            drawn[level.name] = drawer.families(level.name, count, groups if level.name == self.top else None)
+            is_top = level.name == self.top
+            drawn[level.name] = (
+                self._top(drawer, count, scale, groups)
+                if is_top
+                else drawer.families(level.name, count, [{}], meets_quotas=True)
+            )
         return finish(plan, drawn, self.guard, seed, tell)
+
+    def _top(self, drawer: FamilyDrawer, count: int, scale: float, groups: list[Where]) -> Rows:
+        """Rows that stand for missing owners come on top of those asked for, and meet no condition."""
+        labels = getattr(self.plan.levels[self.top].schema.columns.get(STATE), "labels", [])
+        if PRESENT not in labels or len(labels) < 2:
+            return drawer.families(self.top, count, groups, meets_quotas=groups == [{}])
+        present, asked = frozenset([float(labels.index(PRESENT))]), max(round(scale * self.plan.top_rows), 1)
+        rows = drawer.families(
+            self.top, asked, [{**each, STATE: OneOf(present)} for each in groups], groups == [{}]
+        )
+        if count <= asked or groups != [{}]:
+            return rows
+        absent = OneOf(frozenset(map(float, range(len(labels)))) - present)
+        return rows.then(drawer.families(self.top, count - asked, [{STATE: absent}]))
 
     def _scale(self, scale: float | None, rows: int | None) -> float:
         if rows is not None and scale is not None:
             raise TabUniteError("give either a number of rows or a scale, not both")
         if rows is not None:
             check_count("rows", rows, least=1)
-            scale = rows / self.plan.levels[self.top].schema.rows
+            scale = rows / self.plan.top_rows
         if scale is None:
             return 1.0
         if not isinstance(scale, Real) or not 0 < scale < math.inf:

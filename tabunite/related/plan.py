@@ -32,6 +32,7 @@ class Plan:
     policy: Policy
     links: Links
     top: str  # the table whose rows are asked for
+    top_rows: int  # how many the user's has. `links` may have added some, which stand for missing owners
     tables: dict[str, Table]  # owners first
     levels: dict[str, Level]  # likewise
     kept: dict[str, pd.DataFrame]  # lookups and empty tables, as they came
@@ -122,14 +123,18 @@ class Plan:
             levels=by_name({name: each.to_bundle() for name, each in self.levels.items()}),
             kept=by_name({name: stored(name, frame) for name, frame in self.kept.items()}),
         )
-        return Bundle(parts.meta | {"policy": self.policy.name, "top": self.top}, parts.arrays)
+        return Bundle(
+            parts.meta | {"policy": self.policy.name, "top": [self.top, self.top_rows]}, parts.arrays
+        )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
+        top, top_rows = bundle.meta["top"]
         return cls(
             get_policy(bundle.meta["policy"]),
             Links.from_bundle(bundle.part("links")),
-            bundle.meta["top"],
+            top,
+            top_rows,
             {name: Table.from_bundle(part) for name, part in named(bundle.part("tables")).items()},
             {name: Level.from_bundle(part) for name, part in named(bundle.part("levels")).items()},
             {name: _loaded(part) for name, part in named(bundle.part("kept")).items()},

@@ -75,5 +75,12 @@ def means(cells: np.ndarray, owner: np.ndarray, owners: int) -> np.ndarray:
     return ratio(*(np.bincount(owner[is_filled], each, owners) for each in (cells[is_filled], None)))
 
 
+def summed_hashes(hashes: np.ndarray, owner: np.ndarray, owners: int) -> np.ndarray:
+    """A hash of each history, which is the same in whatever order its rows stand."""
+    sums = np.zeros(owners, np.uint64)
+    np.add.at(sums, owner, hashes)
+    return sums
+
+
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from tabunite.columns.base import Values
+from tabunite.columns.base import Column, Values
 from tabunite.columns.inference import examine
 from tabunite.columns.kinds import FAKE_KINDS, Kind
 from tabunite.errors import TabUniteError
@@ -136,7 +136,9 @@ def _made_up(cells: pd.DataFrame, keys: TableKeys, declared: Mapping[str, str]) 
     for name, column in cells.items():
         if name not in declared and isinstance(next(iter(column.dropna().head(1)), None), bytes):
             kinds[str(name)] = Kind.text
-    if len(keys.key) == 1 and (name := keys.key[0]) in cells:
+    for name in (key[0] for key in (keys.key, *keys.unique) if len(key) == 1 and key[0] in cells):
+        if (name,) != keys.key and name in declared:
+            continue
         found = examine(cells[[name]], {name: declared[name]} if name in declared else {})[name]
         is_natural = found.plain.dtype.kind in "Mmb" or found.has_fractions
         if not is_natural and (found.inference.kind not in FAKE_KINDS or name in kinds):
@@ -169,7 +171,7 @@ def _copies(
 
 
 def _totals(source: Source, sources: Mapping[str, Source]) -> list[Total]:
-    def plain(each: Source) -> dict:
+    def plain(each: Source) -> dict[str, Column]:
         return {
             name: column
             for name, column in each.evidence.columns.items()

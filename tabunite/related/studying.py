@@ -17,10 +17,12 @@ from tabunite.privacy.statistics import Statistics
 from tabunite.related.arranging import Arranged, arrange, with_stretches
 from tabunite.related.clock import Clock
 from tabunite.related.habits import Habits, find_habits
-from tabunite.related.level import UNTIL, Level, Shape, Traits, helper_column, row_of, summary
+from tabunite.related.level import UNTIL, Level, Shape, Traits, helper_column, helper_labels, row_of, summary
+from tabunite.related.links.absent import PRESENT, STATE
 from tabunite.related.links.model import Links
 from tabunite.related.memory import TICKS, Memory, before
-from tabunite.related.rows import following, positions, previous, ratio, select
+from tabunite.related.rows import following, means, positions, previous, ratio, select
+from tabunite.related.series import SharedSeries
 from tabunite.related.sources import Source, in_table, is_too_few
 from tabunite.rules.arithmetic import Arithmetic
 from tabunite.rules.base import Rule
@@ -30,6 +32,7 @@ from tabunite.rules.evidence import Evidence
 from tabunite.rules.if_then import IfThen
 from tabunite.rules.lookup import Lookup
 from tabunite.rules.order import Order
+from tabunite.rules.together import Together
 from tabunite.schema.fitting import with_rules
 from tabunite.schema.table import Schema
 
@@ -87,6 +90,8 @@ class Study:
     def shown(self, names: Collection[str]) -> Values:
         """As a model could draw them, with the rows' ticks if there is a clock."""
         shown = {name: self.columns[name].as_shown(self.values[name]) for name in names}
+        # A move is measured between the real numbers, and is itself cut off where too few people reach.
+        shown |= {name: self.values[name] for name in self.traits.habits.moving if name in names}
         if self.traits.clock and (order := self.shape.order):
             shown[TICKS] = self.traits.clock.ticks(self.columns[order].as_shown(self.values[order]))
         return shown
@@ -129,6 +134,7 @@ def study_levels(
     for at, study in enumerate(reversed(owned)):
         _find_habits(study, links.wants.get(study.shape.table, []))
         _carry_summaries(study, np.random.default_rng([seed, at]))
+        _carry_series(study)
     for study in owned:
         _inherit_summaries(study, owned)
     return studies
@@ -234,8 +240,10 @@ def _find_rules(study: Study, texts: list[str], sources: Mapping[str, Source], l
 
     def keeps(rule: Rule) -> bool:
         names = set(rule.names)
-        if isinstance(rule, Codes) or not names & own:
-            return bool(names & set(study.traits.own))
+        if isinstance(rule, Codes):
+            return rule.names[0] in study.traits.own
+        if not names & own:
+            return False
         if names & helpers or (isinstance(rule, Arithmetic) and fixed & set(rule.writes)):
             return False
         if names & befores:
@@ -287,17 +295,35 @@ def _find_habits(study: Study, ignored: Collection[str]) -> None:
         if name not in (order, *early, *ignored) and not name.endswith(summary("", "start")[1:])
     }
     keyed = {name for key in study.shape.unique for name in key}
+    bound = _bound(study)
     shown = study.shown(free)
     whole = [
         name
         for name, each in free.items()
         if name in study.source.frame and name not in keyed
         if (type(each) is LabelColumn and name not in written)
-        or (type(each) is NumberColumn and not (each.codes or each.infinities))
+        or (type(each) is NumberColumn and not (each.codes or each.infinities or name in bound))
     ]
     free = {name: each for name, each in free.items() if not isinstance(each, FakeColumn) or each.varies}
     habits = find_habits(free, shown, study.owner, shown.get(TICKS), study.statistics, whole)
     study.traits = replace(study.traits, habits=Habits() if study.traits.is_tiny else habits)
+    # A number that is drawn as a move needs no gap from the one before it as well.
+    moving = [[before(name), name] for name in study.traits.habits.moving]
+    study.rules = [
+        replace(rule, gap=None) if isinstance(rule, Order) and rule.names in moving else rule
+        for rule in study.rules
+    ]
+
+
+def _bound(study: Study) -> set[str]:
+    """The columns whose values a total or a rule has a say in, other than that they rise from row to row."""
+    bound = {each.column for each in study.source.table.ties.totals}
+    for rule in study.rules:
+        if not isinstance(rule, Together) and not (
+            isinstance(rule, Order) and before(rule.names[1]) == rule.names[0]
+        ):
+            bound.update(rule.names)
+    return bound
 
 
 def _carry_summaries(study: Study, rng: np.random.Generator) -> None:
@@ -315,6 +341,8 @@ def _carry_summaries(study: Study, rng: np.random.Generator) -> None:
         study.traits = replace(study.traits, rate=float(sizes.mean()))
         return
     if above.above is None:
+        if isinstance(states := above.columns.get(STATE), LabelColumn) and PRESENT in states.labels:
+            sizes = np.where(above.values[STATE] == states.labels.index(PRESENT), sizes, np.nan)
         ranked = above.statistics.sorted(
             above.columns[study.traits.inherited.get(name, name)].as_shown(sizes)
         )
@@ -330,12 +358,34 @@ def _carry_summaries(study: Study, rng: np.random.Generator) -> None:
         total, squares, filled, _ = memory.sums[tally.name]
         mean = ratio(total, filled)
         spread = np.sqrt(ratio(squares - total * mean, filled - 1).clip(0))
+        if tally.ticks:  # what the calendar explains is no error
+            errors = shown[tally.column] - mean[study.owner] * tally.factors_at(shown[TICKS])
+            spread = np.sqrt(means(errors**2, study.owner, len(mean)))
         noise = _BLUR * rng.standard_normal(len(mean)) / np.sqrt(filled.clip(1))
         if np.mean(mean < 0) > 0.01:
             blurred = mean + noise * _usual(spread)
         else:  # by a factor, so that a zero stays one
             blurred = mean * np.exp(noise * _usual(ratio(spread, mean)))
         _carry(above, summary(study.shape.name, tally.name), blurred)
+
+
+def _carry_series(study: Study) -> None:
+    """Which shared series each owner has, of the numbers that no rule about their values binds."""
+    above, found = study.above, []
+    assert above is not None
+    if above.traits.is_tiny or not study.traits.clock:
+        return
+    ticks, bound = study.shown([])[TICKS], _bound(study)
+    for name in (each.column for each in study.traits.habits.tallies if each.sort == "mean"):
+        if name not in study.source.frame or name in bound or type(study.columns[name]) is not NumberColumn:
+            continue
+        if shared := SharedSeries.find(name, study.values[name], ticks, study.owner, study.statistics):
+            series, size = shared[0], len(shared[0].courses)
+            cells = np.full(len(above.rows), float(size))
+            cells[study.owner] = shared[1]
+            above.carry(helper_labels(summary(study.shape.name, series.name), size + 1), cells)
+            found.append(series)
+    study.traits = replace(study.traits, habits=replace(study.traits.habits, series=found))
 
 
 def _stored_count(study: Study, sizes: np.ndarray) -> str | None:
@@ -369,7 +419,7 @@ def _inherit_summaries(study: Study, owned: list[Study]) -> None:
     assert above is not None
     siblings = (each.shape.name for each in owned if each.above is above)
     wanted = {summary(name, what) for name in siblings for what in ("rows", "start")}
-    wanted |= {summary(study.shape.name, each.name) for each in study.traits.habits.tallies}
+    wanted |= {summary(study.shape.name, each.name) for each in study.traits.habits.planned}
     for name in above.columns:
         if name in wanted:
             study.inherit(name, name)

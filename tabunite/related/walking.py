@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.columns.base import Values
+from tabunite.columns.numbers import NumberColumn
 from tabunite.related.clock import Window
 from tabunite.related.lessons import CELLS, STEP, recalled
 from tabunite.related.level import UNTIL, Level, row_of, summary
@@ -15,6 +16,7 @@ from tabunite.related.memory import TICKS
 from tabunite.related.rows import Rows, following, join, select
 from tabunite.related.stages import Blind, Stage
 from tabunite.rowhash import hash_rows
+from tabunite.rules.base import number_column
 from tabunite.sampling.copies import CopyGuard
 from tabunite.sampling.mending import mend
 
@@ -79,6 +81,12 @@ class Walk:
         owner = np.concatenate([found for _, found in parts])
         order = np.argsort(owner, kind="stable")
         values = select(join([values for values, _ in parts]), order)
+        for name in level.traits.habits.moving:
+            column = number_column(level.schema.columns, name)
+            inside = _shifted_inside(values[name], owner[order], column)
+            values[name] = (
+                column.precision.snap(inside) if name in level.traits.earlier else column.snap(inside)
+            )
         if level.shape.stretch and level.shape.order:
             values[UNTIL] = following(values[level.shape.order], owner[order])
         return Rows(values | {row_of(level.name): np.arange(len(owner), dtype=float)}, owner[order])
@@ -113,13 +121,20 @@ class Walk:
         for rule in schema.rules:
             if rule.derives and rule.names[-1] in level.traits.early:
                 rule.apply(given, schema.columns)
+        bases = memory.bases(at, step[TICKS])
         if CELLS in self.stages:
             known |= level.modelled({name: given[name] for name in level.settled})
             table = self.stages[CELLS].draw(known | level.timed(memory, at, step[TICKS]), len(at), self.rng)
-            table = table.assign(**{name: table[name] + each for name, each in memory.bases(at).items()})
-        else:
+            table = table.assign(**{name: table[name] + each for name, each in bases.items()})
+        elif level.traits.is_tiny:
             table = Blind(schema).sample(len(at), int(self.rng.integers(2**31)))
+        else:
+            table = pd.DataFrame(index=range(len(at)))
         values = schema.from_modelled(table, given)
+        for name in bases:  # it may pass an end for now, where it would otherwise stall
+            values[name] = number_column(schema.columns, name).precision.snap(table[name].to_numpy())
+        for name, cells in memory.shared(at, step[TICKS]).items():
+            values[name] = np.where(np.isnan(cells) | is_forced, values[name], cells)
         is_sound = self._obeys(values := values | given, is_forced)
         if (is_forced & ~is_sound).any():
             # Sound rows lend their cells, and stay as they are.
@@ -164,7 +179,7 @@ class Walk:
 
     def _obeys(self, values: Values, is_forced: np.ndarray) -> np.ndarray:
         schema, valid = self.level.schema, np.ones(len(is_forced), bool)
-        for name in self.level.traits.own:
+        for name in set(self.level.traits.own) - set(self.level.traits.habits.moving):
             # A running number that has reached an end of its range may have to pass it.
             valid &= schema.columns[name].allows(values[name]) | (
                 is_forced & (name in self.level.traits.earlier)
@@ -172,3 +187,10 @@ class Walk:
         for rule in schema.rules:
             valid &= ~rule.broken(values, schema.columns)
         return valid & schema.structures.allows(values, schema.columns) if values else valid
+
+
+def _shifted_inside(cells: np.ndarray, owner: np.ndarray, column: NumberColumn) -> np.ndarray:
+    """A history that has wandered out of the column's range is moved back as a whole."""
+    by_owner = pd.Series(cells).groupby(owner)
+    below, above = column.low - by_owner.transform("min"), by_owner.transform("max") - column.high
+    return cells + (below.clip(lower=0) - above.clip(lower=0)).to_numpy()

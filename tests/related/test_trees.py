@@ -1,5 +1,6 @@
 """What holds in related tables by construction, so the networks are hardly trained."""
 
+import json
 import pickle
 from dataclasses import replace
 
@@ -203,6 +204,17 @@ def test_nested_series_keep_their_natural_key():
     real["entries"]["amount"] = np.random.default_rng(0).normal(0, 40, 320).round(2)
     made = fit(real, **ledger(key=["account", "desk", "day"])).sample(0)["entries"]
     assert len(made) == 320 and not made.duplicated(["account", "desk", "day"]).any()
+
+
+def test_a_series_comes_out_only_if_five_people_share_it():
+    real = make_ledger(44, 6)
+    region = np.r_[np.arange(40) % 2, [2] * 4][real["entries"]["account"]]
+    courses = np.random.default_rng(0).uniform(2, 4, (3, 6)).round(3)
+    real["entries"]["rate"] = courses[region, np.tile(np.arange(6), 44)]
+    model = fit(real, **ledger())
+    made = model.sample(0)["entries"].groupby("account")["rate"].agg(tuple)
+    assert made.isin(map(tuple, courses[:2])).mean() > 0.7 and tuple(courses[2]) not in set(made)
+    assert str(courses[2, 0]) not in json.dumps(model.plan.to_bundle().meta["levels"])
 
 
 def test_rows_that_share_an_id_share_a_fresh_one_and_its_cells():

@@ -17,7 +17,7 @@ from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows
 
 STATE = "(absent)"
 OWNER = "(absent owner)"
-_PRESENT = "no"
+PRESENT = "no"
 
 
 def add_absent(frames: dict[str, pd.DataFrame], forest: KeyGraph, table: str, has_sentinel: bool) -> None:
@@ -60,7 +60,7 @@ def _extended(parent: pd.DataFrame, keys: dict[str, pd.Series], states: np.ndarr
     frame = frame.reindex(range(len(positions)))
     for name, cells in keys.items():
         frame[name] = Storage.of(parent[name]).hold(frame[name], cells_at(cells, positions), positions >= 0)
-    before = parent[STATE].to_numpy() if STATE in parent else np.full(len(parent), _PRESENT, object)
+    before = parent[STATE].to_numpy() if STATE in parent else np.full(len(parent), PRESENT, object)
     frame[STATE], frame.attrs = np.r_[before, states], parent.attrs
     return frame
 
@@ -68,7 +68,7 @@ def _extended(parent: pd.DataFrame, keys: dict[str, pd.Series], states: np.ndarr
 def remove_absent(database: Database, table: str, filled: tuple[str, ...], owned: list[Link]) -> None:
     """`filled` are the columns that no real row leaves empty, so a drawn row that does is absent too."""
     frame = database.frames[table]
-    states = frame[STATE].to_numpy(object) if STATE in frame else np.full(len(frame), _PRESENT, object)
+    states = frame[STATE].to_numpy(object) if STATE in frame else np.full(len(frame), PRESENT, object)
     is_absent = pd.Index(states).isin([EMPTIED, ORPHANED]) | frame[list(filled)].isna().any(axis=1).to_numpy()
     for link in owned:
         if kinds := [each for each in link.states if each != LINKED]:
