@@ -1,5 +1,6 @@
 """Whether a command's input is one table or many."""
 
+import re
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tabunite.errors import TabUniteError
 from tabunite.io.destinations import holds_only_many
 from tabunite.io.locations import Location
 from tabunite.io.tables import check_destination, holds_many, read_tables
-from tabunite.models.registry import PRIVATE_MODEL
+from tabunite.models.registry import DEFAULT_MODEL, PRIVATE_MODEL
 from tabunite.schema.keys.finding import find_keys
 from tabunite.settings import Settings
 
@@ -32,13 +33,22 @@ def many_tables(
 
 
 def _related_sheets(path: Path, settings: Settings) -> dict[str, pd.DataFrame] | None:
-    """A workbook's fullest sheet is its table, unless keys tie it to sheets that are more than code lists."""
+    """A workbook's fullest sheet is its table, unless keys tie it to sheets that are more than code lists.
+
+    It also is if the settings make sense only for one table, as those of an older script may.
+    """
+    if settings.model not in (None, DEFAULT_MODEL):
+        return None
     try:
         graph = find_keys(frames := read_tables(path, settings), settings)
     except TabUniteError as error:
         say(f"{path} is read as one table, since its sheets cannot be read as related ones: {error}")
         return None
-    parents = (
-        each.table for name, keys in graph.tables.items() for each in keys.references if each.table != name
+    learned = {name: keys for name, keys in graph.tables.items() if not keys.lookup}
+    are_tied = any(
+        each.table in learned.keys() - {name} for name, keys in learned.items() for each in keys.references
     )
-    return frames if any(not graph.tables[name].lookup for name in parents) else None
+    on_top = {str(column) for name in learned if not graph.owner(name) for column in frames[name]}
+    below = {str(column) for frame in frames.values() for column in frame} - on_top
+    steered = {settings.balance, *(re.split("[!<>=]", text)[0].strip() for text in settings.where)}
+    return frames if are_tied and below.isdisjoint(steered) else None

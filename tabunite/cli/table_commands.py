@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich.console import Console
@@ -179,14 +180,19 @@ def inspect(arguments: Namespace) -> None:
 def _inspect(arguments: Namespace, settings: Settings, frame: pd.DataFrame) -> None:
     schema, evidence = fit_keyed_schema(frame, settings, get_policy(settings.policy))
     split = None if settings.epsilon else split_table(frame, schema, evidence, settings)
-    history = split and split.history
+    history = split.history if split else None
     if arguments.write_config:
         write_text(
             arguments.write_config,
-            config_text(schema, evidence, settings, list(map(str, frame.columns)), history and history.order),
+            config_text(
+                schema, evidence, settings, list(map(str, frame.columns)), history.order if history else None
+            ),
         )
         say(f"wrote {arguments.write_config}")
-    summary = summarise(schema, frame) | {"keys": asdict(schema.keys), "history": history and asdict(history)}
+    summary: dict[str, Any] = summarise(schema, frame) | {
+        "keys": asdict(schema.keys),
+        "history": history and asdict(history),
+    }
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return

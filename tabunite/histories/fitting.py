@@ -45,7 +45,7 @@ def fit_table(
         return fitted, guard, findings
     related = RelatedModel.fit(split.frames, split.graph, split.settings, options)
     histories = HistoryModel(schema, split.history, related, cache(lambda: of_single_rows()[0]))
-    held_out = related.held_out and related.held_out[split.history.levels[-1].table]
+    held_out = related.held_out[split.history.levels[-1].table] if related.held_out else None
     findings = Findings(related.log, held_out, related.check, histories.copy_rate(guard, options.seed))
     return histories, _for_histories(guard, evidence) if split.history.has_people else guard, findings
 

@@ -70,7 +70,9 @@ def join_tables(frames: dict[str, pd.DataFrame], schema: Schema, history: Histor
         key = (key_column(schema, above),)
         owners = parent_rows(frames[below.table], Reference(key, above.table, key), frames[above.table])
         rows[above.table] = owners[rows[below.table]]
-    values, ranks, parents = {}, [], {}
+    values: Values = {}
+    parents: Values = {}
+    ranks: list[np.ndarray] = []
     for level in history.levels:
         table, own = frames[level.table], rows[level.table]
         values |= {name: _as_values(schema.columns[name], table[name])[own] for name in level.columns}

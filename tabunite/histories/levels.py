@@ -66,7 +66,7 @@ def _people(schema: Schema, evidence: Evidence) -> np.ndarray | None:
 
 
 def _recur(units: np.ndarray) -> bool:
-    return np.count_nonzero(np.bincount(units) > 1) >= SAFE.least_people
+    return int(np.count_nonzero(np.bincount(units) > 1)) >= SAFE.least_people
 
 
 def _tells_rows_apart(schema: Schema, name: str, codes: np.ndarray) -> bool:

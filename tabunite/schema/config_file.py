@@ -50,7 +50,7 @@ def related_config_text(
 ) -> str:
     """The same for many tables, with their keys. `schemas` are those of the tables that are learned."""
     run = _given(settings, {"tables", *TableSettings.model_fields})
-    if graph.person in columns:
+    if graph.person and graph.person in columns:
         run.append(
             f"person = {_toml(graph.person)}  {_comment(graph.tables[graph.person].reasons['person'])}"
         )

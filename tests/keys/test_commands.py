@@ -59,7 +59,7 @@ def test_sample_steers_the_top_table_and_replaces_only_when_told():
 def test_a_workbook_still_serves_a_script_that_wants_one_table():
     assert main(["sample", "model", "-o", "one.csv", "--rows", "77"]) == 0
     assert pd.read_csv("one.csv").shape == (77, 5)
-    by_column = ["--kind", "ward_id=category", "--model", "independent", "--rows", "30"]
+    by_column = ["--where", "cost>=100", "--rows", "30", "--no-history", *QUICK]
     assert main(["synth", "in.xlsx", "-o", "one.xlsx", *by_column]) == 0
     assert [each.shape for each in pd.read_excel("one.xlsx", sheet_name=None).values()] == [(30, 5)]
 

@@ -132,9 +132,10 @@ def test_duplicates_are_no_history_and_neither_is_one_that_is_switched_off(real)
 
 def test_every_manager_is_an_employee_of_the_output(rng):
     ids = rng.choice(900_000, 200, replace=False) + 100_000
-    managers = pd.array([None, *(ids[rng.integers(min(at, 30))] for at in range(1, 200))], "Int64")
+    managers = pd.array([None, *(ids[rng.integers(min(at, 90))] for at in range(1, 200))], "Int64")
     frame = pd.DataFrame({"employee_id": ids, "manager_id": managers, "age": rng.integers(20, 65, 200)})
     model = Synthesizer(**QUICK).fit(frame)
+    assert model.schema.person is None
     for fake in (model.sample(150, 0), model.sample(40, 0, {"age": (30, 40)})):
         assert fake["employee_id"].is_unique and fake.dtypes.equals(frame.dtypes)
         assert (

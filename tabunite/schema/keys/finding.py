@@ -94,7 +94,7 @@ class _Search:
             self._set(name, references=tuple(stated))
         self._set(name, DECLARED, order=said.order or None, lookup=bool(said.lookup))
         checking.check_unique(name, self.keys[name], self.frames)
-        checking.check_columns(name, [*filter(None, [said.order]), *said.drop], self.frames)
+        checking.check_columns(name, [said.order, *said.drop] if said.order else said.drop, self.frames)
         for each in self.keys[name].references:
             check_name(f"table that {name!r} refers to:", each.table, self.frames)
             checking.check_columns(name, each.columns, self.frames)

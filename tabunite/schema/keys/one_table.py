@@ -36,9 +36,11 @@ def fit_keyed_schema(frame: pd.DataFrame, settings: TableSettings, policy: Polic
     ids |= {name for name in keys.key if len(keys.key) == 1 and table.columns[name].sort != "moment"}
     learned = [name for name in ids if name in schema.columns and schema.columns[name].kind not in FAKE_KINDS]
     if kinds := {name: str(Kind.identifier) for name in learned if name not in settings.kinds}:
-        schema, evidence = fit_schema(
-            frame, settings.model_copy(update={"kinds": settings.kinds | kinds}), policy
-        )
+        settings = settings.model_copy(update={"kinds": settings.kinds | kinds})
+        schema, evidence = fit_schema(frame, settings, policy)
+    found = schema.person.columns if schema.person and settings.person is None else None
+    if any(list(each.columns) == found for each in keys.references):  # a manager's team is not one person
+        schema, evidence = fit_schema(frame, settings.model_copy(update={"person": False}), policy)
     if (
         policy.is_safe
         and not schema.person

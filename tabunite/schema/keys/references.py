@@ -74,7 +74,10 @@ class _Match:
 
     @cached_property
     def _numbers(self) -> tuple[pd.Index, pd.Index] | None:
-        ours, theirs = (pd.to_numeric(each.values, errors="coerce") for each in (self.column, self.key))
+        ours, theirs = (
+            pd.Index(pd.to_numeric(each.values.to_numpy(), errors="coerce"))
+            for each in (self.column, self.key)
+        )
         return (ours, theirs) if ours.dtype.kind == theirs.dtype.kind == "i" and theirs.is_unique else None
 
     @cached_property
