@@ -54,6 +54,12 @@ class Sheet:
         spell = {form: self._speller(form, usual) for form in formats}
         return [spell[form](x) if type(x) in (int, float) else _plain(x) for _, x, form in cells], usual
 
+    def texts_alone(self, column: int) -> dict[int, str]:
+        """The column's cells by line, each read by its own format whatever the others are."""
+        cells = self.cells.get(column, [])
+        spell = {form: self._speller(form, "General") for form in {form for _, _, form in cells}}
+        return {line: spell[form](x) if type(x) in (int, float) else _plain(x) for line, x, form in cells}
+
     def _speller(self, form: str, usual: str) -> Callable[[float], str]:
         from openpyxl.styles.numbers import STRIP_RE, is_date_format, is_timedelta_format
         from openpyxl.utils.datetime import from_excel

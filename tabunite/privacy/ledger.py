@@ -203,6 +203,11 @@ class Ledger:
         noisy = self._noisy(purpose, share, self._sums(columns, whole), sensitivity)
         return noisy / unit, sensitivity / unit / math.sqrt(2 * share * self.rho)
 
+    def count_cells(self, purpose: str, share: float, columns: Sequence[str], marked: np.ndarray) -> float:
+        """The rows in the marked cells of these columns' marginal."""
+        counts = self._sums(columns, [np.eye(size) for size in marked.shape])
+        return float(self._noisy(purpose, share, counts[marked].sum(keepdims=True), self.cap)[0])
+
     def worst(
         self,
         purpose: str,

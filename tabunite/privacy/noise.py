@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
+from types import SimpleNamespace
 from typing import Any
 
 from tabunite.errors import TabUniteError
@@ -32,14 +33,15 @@ def release(mechanism: Mechanism, exact: Any) -> Any:
 
 @cache
 def opendp() -> Any:
+    """As `opendp.prelude` has it, which would take a second more to import."""
     try:
-        import opendp.prelude as dp
+        from opendp import combinators, domains, measurements, measures, metrics, mod
     except ModuleNotFoundError:
         raise TabUniteError(
             '--epsilon needs OpenDP: install the extra, as in pip install ".[private]"'
         ) from None
-    dp.enable_features("contrib")
-    return dp
+    mod.enable_features("contrib")
+    return SimpleNamespace(c=combinators, m=measurements, **vars(domains) | vars(measures) | vars(metrics))
 
 
 def _whole_numbers() -> Any:

@@ -20,7 +20,7 @@ from tabunite.text.numbers import NUMBER_PARTS
 
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 _PLAIN = rf"^-?\d+(?:\.\d+)?{_EXPONENT}$"
-_LARGEST = 1e18
+_LARGEST = 1e27
 MOST_DECIMALS = 9
 
 # Each decimal point and grouping mark that a column may have, the plainest first.

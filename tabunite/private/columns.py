@@ -40,17 +40,20 @@ from tabunite.text.numbers import NumberFormat
 
 _WEEKS_FOR_WEEKDAYS = 16
 _CLOSED = 0.015  # a weekday with a smaller share never comes out
+_FEW_RARE = 0.05  # up to this share, rare labels give way to the common ones and not to a placeholder
 _PLAIN_DTYPES = {"Int64": "int64", "boolean": "bool"}
 
 
-def as_made_up(vote: Vote, bins: Bins | None) -> Vote:
+def rare_share(bins: Bins) -> float:
+    """Of the filled cells, those whose labels were not kept."""
+    shares = dict(zip(bins.labels or (), bins.shares, strict=False))
+    return shares.get(OTHER, 0) / (1 - shares.get(None, 0))
+
+
+def as_made_up(vote: Vote, bins: Bins) -> Vote:
     """A column of labels may turn out to hold ids, names or prose, by what came out or by how little did."""
-    header, shares = (
-        header_words(vote.name),
-        dict(zip(bins.labels or (), bins.shares, strict=True)) if bins else {},
-    )
-    labels = pd.Series([each for each in shares if each not in (None, OTHER)], dtype=object)
-    rare = shares.get(OTHER, 0) / (1 - shares.get(None, 0)) if len(labels) else 1
+    header, rare = header_words(vote.name), rare_share(bins)
+    labels = pd.Series([each for each in bins.labels or () if each not in (None, OTHER)], dtype=object)
     if len(labels) and (sort := recognise(header, labels, rare)):
         return replace(vote, kind=Kind.personal, reason="its header or values say so", sort=sort)
     if rare < 0.5:
@@ -153,7 +156,7 @@ class Builder:
         elif labels and not np.isnan(numbers := cells.numbers(pa.array(labels), cells.MARKS[0])).any():
             labels = [labels[at] for at in np.argsort(numbers)]
         unused = placeholders(labels, pd.api.types.pandas_dtype(plain).kind, common["original"].dtype)
-        extra = [each for each in unused if each not in labels][: OTHER in (bins.labels or ())]
+        extra = [each for each in unused if each not in labels][: rare_share(bins) > _FEW_RARE]
         return LabelColumn(labels=labels + extra, plain_dtype=plain, has_placeholder=bool(extra), **common)
 
     def _made_up(self, rows: int) -> FakeColumn:
@@ -197,7 +200,7 @@ class Builder:
         is_whole = (
             vote.declared.kind in "iu"
             if vote.declared and not vote.is_text
-            else bins.step == 1 and not vote.padding
+            else bins.step == 1 and not vote.padding and max(-fields["low"], fields["high"]) < 2**63
         )
         plain = (
             vote.declared.plain if vote.declared and not vote.is_text else "Int64" if is_whole else "float64"

@@ -14,8 +14,11 @@ from tabunite.private.intervals import Grid
 
 OTHER = "\0other"  # the label of the bin for all labels that were not kept
 _MOST_STATES = 36
-_MOST_KEYS = 2_000
+_MOST_KEYS = 1_000  # of one column, in one vote
+_LABELS = "labels and frequent values"
+_WORTH = 30  # the budget's share for labels, over the share of all cells that still lack one
 _ZOOMS = 4
+_SPARSE = 0.15
 _INTERVALS = 24
 _SURE = 4.0  # deviations, from which there are empty cells or rare labels at all
 
@@ -30,6 +33,7 @@ class Quantity:
     has_others: bool = True  # there may be labels besides
     ends: tuple[float, float] | None = None  # public ones, in steps
     may_heap: bool = True
+    open_share: float = 1.0  # about that of the rows whose value is not among the keys
 
     @property
     def labels(self) -> list[str]:
@@ -45,6 +49,10 @@ class Quantity:
             return np.where(pd.Index(cells := np.asarray(cells)).isin(self.keys), None, cells)
         keys = np.nan_to_num(cells + 0.0, nan=np.inf)
         return np.where(np.isin(keys, list(map(float, self.keys))), np.nan, keys)
+
+    def is_open(self, cells: np.ndarray) -> np.ndarray:
+        """0 for a value that is not known yet, as the only class of a histogram."""
+        return pd.isna(self.unknown_keys(cells)).astype(int)
 
     def classes(self, cells: np.ndarray, grid: Grid | None) -> np.ndarray:
         """Empty, then each key, then the other labels or each interval of the grid and what lies beyond."""
@@ -72,17 +80,34 @@ class Found:
 
 
 def find_frequent(budget: Budget, quantities: Mapping[str, Quantity], delta_share: float) -> None:
-    """Twice. The second time, only the cells that the first left open vote, so that each vote weighs more."""
-    asked = {name: each for name, each in quantities.items() if each.may_heap and not each.is_listed}
-    for is_first in (True, False):
-        share = budget.share(len(asked), 150, 0.08, 0.02) if is_first else budget.share(1, 600, 0.1, 0.05)
-        readers = {name: each.unknown_keys for name, each in asked.items()}
-        found = budget.ledger.frequent(
-            "labels and frequent values", share, delta_share / 2, readers, int(budget.rows / 20_000)
+    """In three votes. Only the cells that are still open take part in the next, so that each weighs more."""
+
+    def vote(asked: Mapping[str, Quantity], share: float) -> None:
+        readers, floor = (
+            {name: each.unknown_keys for name, each in asked.items()},
+            1 + int(budget.rows / 30_000),
         )
-        for name, keys in found.items():
-            asked[name].keys |= dict(list(keys.items())[: _MOST_KEYS // 2])
-        asked = {name: each for name, each in asked.items() if each.step is None or each.keys}
+        for name, keys in budget.ledger.frequent(_LABELS, share, delta_share / 3, readers, floor).items():
+            asked[name].keys |= dict(list(keys.items())[:_MOST_KEYS])
+
+    asked = {name: each for name, each in quantities.items() if each.may_heap and not each.is_listed}
+    vote(asked, budget.share(len(asked), 100, 0.08, 0.01))
+    # Numbers that showed no frequent value are taken to have none.
+    asked = {name: each for name, each in asked.items() if each.step is None or each.keys}
+    vote(asked, budget.share(1, 400, 0.08, 0.025))
+    left, deviation = budget.histograms(
+        _LABELS, {name: (x.is_open, 1) for name, x in asked.items()}, 300, 0.02
+    )
+    for name, rows in left.items():
+        asked[name].open_share = rows[0] / budget.rows * (rows[0] > 2 * deviation)
+    # A label that is lost has no near one to stand in for it, so labels decide what the last vote is worth.
+    lost = sum(each.open_share for each in asked.values() if each.step is None) / len(quantities)
+    asked = {
+        name: x
+        for name, x in asked.items()
+        if x.open_share > 0 and (x.step is None or x.open_share < _SPARSE)
+    }
+    vote(asked, min(max(_WORTH * lost, 0.03), 0.16) * budget.ledger.left)
 
 
 def find_bins(budget: Budget, quantities: Mapping[str, Quantity], least: float = 0.08) -> dict[str, Found]:
@@ -91,15 +116,17 @@ def find_bins(budget: Budget, quantities: Mapping[str, Quantity], least: float =
         name: each for name, each in quantities.items() if each.step is not None and not each.is_listed
     }
     grids = {name: Grid.first(bool(each.step), each.ends) for name, each in numbers.items()}
-    asked = list(grids)
-    for turn in range(1 + _ZOOMS):
-        queries = {name: numbers[name].query(grids[name]) for name in asked}
-        counts, deviation = budget.histograms("ranges", queries, 120, 0.04 if turn else 0.1)
-        for name in asked:
-            points = numbers[name].points
-            grids[name] = grids[name].counted(counts[name][2 + len(points) : -1], deviation, points)
-        asked = [name for name in asked if grids[name].is_coarse(deviation) and turn < _ZOOMS]
-        grids |= {name: grids[name].split(grids[name].rows.sum() / 12) for name in asked}
+    # Where most cells are zero or empty, the few others need finer counts.
+    sparse = [name for name, each in numbers.items() if 0 < each.open_share < _SPARSE]
+    for asked, resolution in (([name for name in numbers if name not in sparse], 120), (sparse, 400)):
+        for turn in range(1 + _ZOOMS):
+            queries = {name: numbers[name].query(grids[name]) for name in asked}
+            counts, deviation = budget.histograms("ranges", queries, resolution, 0.03 if turn else 0.08)
+            for name in asked:
+                points = numbers[name].points
+                grids[name] = grids[name].counted(counts[name][2 + len(points) : -1], deviation, points)
+            asked = [name for name in asked if grids[name].is_coarse(deviation) and turn < _ZOOMS]
+            grids |= {name: grids[name].split(grids[name].rows.sum() / 12) for name in asked}
     share = budget.share(len(quantities), 150, 0.25, least)
     deviation = budget.ledger.deviation(share, len(quantities))
     grids = {
@@ -153,7 +180,8 @@ def _number_bins(quantity: Quantity, grid: Grid | None, counts: np.ndarray, devi
         np.array([[float(key), float(key), rows]])
         for key, rows in zip(keys, _key_rows(quantity, keys, counts, deviation), strict=True)
     ]
-    things += grid.pieces(counts[1 + len(keys) :], deviation) if grid else []
+    for pieces in grid.pieces(counts[1 + len(keys) :], deviation) if grid else ():
+        things += _without_points(pieces, quantity)
     if not things:
         return None
     things.sort(key=lambda each: each[0, 0] + each[-1, 1])
@@ -172,6 +200,19 @@ def _number_bins(quantity: Quantity, grid: Grid | None, counts: np.ndarray, devi
         quantity.step or 0.0,
     )
     return Found(bins, deviation * np.sqrt(np.bincount(states)))
+
+
+def _without_points(pieces: np.ndarray, quantity: Quantity) -> list[np.ndarray]:
+    """An interval's rows go only to its values that were not counted apart. A lone value is a point."""
+    if not quantity.step:
+        return [pieces]
+    widths = pieces[:, 1] - pieces[:, 0]
+    taken = np.diff(np.searchsorted(quantity.points, pieces[:, :2]))[:, 0]
+    rows = pieces[:, 2] * (1 - taken / widths)
+    if not rows.any():
+        return []
+    ends = np.where(widths[:, None] == 1, pieces[:, :1] + 0.5, pieces[:, :2])
+    return [np.column_stack([ends, rows * pieces[:, 2].sum() / rows.sum()])[rows > 0]]
 
 
 def _merged(rows: list[float]) -> list[int]:

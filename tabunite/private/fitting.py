@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tabunite.chain.sample import Fitted
 from tabunite.columns.base import Column
-from tabunite.columns.datetimes import DAY
-from tabunite.columns.kinds import FAKE_KINDS, Kind
+from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.errors import TabUniteError, unknown_name
@@ -26,11 +23,13 @@ from tabunite.privacy.ledger import Ledger, Reader
 from tabunite.privacy.policy import SAFE
 from tabunite.private import cells
 from tabunite.private.budget import Budget
-from tabunite.private.columns import Builder, as_made_up, as_people, spelling_reader
-from tabunite.private.domain import OTHER, Found, Quantity, find_bins, find_frequent
+from tabunite.private.columns import Builder, as_made_up, as_people, rare_share, spelling_reader
+from tabunite.private.domain import OTHER, Found
 from tabunite.private.kinds import Vote, objects_of, vote_on_kinds
-from tabunite.private.marginals import Recipe, learn
-from tabunite.private.reading import NOT_NAMES, RawTable, raw_table
+from tabunite.private.lookups import as_rule
+from tabunite.private.marginals import Learner, Recipe
+from tabunite.private.quantities import codes_of, find_domain, parts_of
+from tabunite.private.reading import RawTable, raw_table
 from tabunite.private.rules import declared_rules, gap_of
 from tabunite.rules.codes import HAS_CODES
 from tabunite.schema.table import Schema
@@ -38,14 +37,13 @@ from tabunite.settings import Settings
 from tabunite.training.recipe import override
 
 MOST_COLUMNS = 500
-_MOST_LISTED = 5_000
 _CAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)
 _BUSY = 0.7  # the cap is the largest at which people fill this share of it on average
 _FEWEST_DEVIATIONS = 25  # rows, in deviations of a count that has the whole budget, times the columns' root
 # The shares of the thresholds' delta.
 _FOR_LABELS, _FOR_SPELLING, _FOR_RULES = 0.8, 0.1, 0.1
-_EFFORTS = {"quick": Recipe(components=64, rounds=4, steps=40, last_steps=120), "normal": Recipe()}
-_HIGH = Recipe(components=512, rounds=12, steps=100, last_steps=800)
+_EFFORTS = {"quick": Recipe(components=64, marginals=1.5, rounds=6, last_steps=120), "normal": Recipe()}
+_HIGH = Recipe(components=768, rounds=24, steps=50, last_steps=800)
 
 
 def fit_private(source: Any, settings: Settings, seed: int) -> tuple[Fitted, Guarantee]:
@@ -53,11 +51,8 @@ def fit_private(source: Any, settings: Settings, seed: int) -> tuple[Fitted, Gua
     if not settings.epsilon:
         raise TabUniteError("the model `private` needs a privacy budget: give --epsilon")
     recipe = override(_EFFORTS.get(settings.effort, _HIGH), settings.settings)
-    table, delta, person = (
-        _checked_table(source, settings),
-        settings.delta or DEFAULT_DELTA,
-        settings.person or None,
-    )
+    table = _checked_table(source, settings)
+    delta, person = settings.delta or DEFAULT_DELTA, settings.person or None
     ledger = Ledger(
         table.cells | {objects_of(name): x for name, x in table.objects.items()},
         settings.epsilon,
@@ -70,11 +65,11 @@ def fit_private(source: Any, settings: Settings, seed: int) -> tuple[Fitted, Gua
     if budget.rows < _FEWEST_DEVIATIONS * ledger.deviation(1, len(table.cells)):
         raise _too_small(settings)
     votes = {vote.name: vote for vote in vote_on_kinds(budget, table, settings)}
-    found = _find_domain(budget, votes, settings)
+    found = find_domain(budget, votes, settings, _FOR_LABELS)
     schema, sources = _find_schema(budget, table, votes, found, settings)
     if not any(isinstance(each, NumberColumn) or _real_labels(each) for each in schema.columns.values()):
         raise _too_small(settings)
-    generator = _fit_model(
+    fitted = _fit_model(
         budget, schema, {name: (x, found[x]) for name, x in sources.items()}, settings, recipe, seed
     )
     parts = {purpose: round(share, 4) for purpose, share in ledger.spent.items()}
@@ -82,7 +77,7 @@ def fit_private(source: Any, settings: Settings, seed: int) -> tuple[Fitted, Gua
     guarantee = Guarantee(
         settings.epsilon, delta, person, ledger.cap, ledger.rho, parts, public, _losses(schema, found)
     )
-    return Fitted(schema, generator.encoder, generator), guarantee
+    return fitted, guarantee
 
 
 def _checked_table(source: Any, settings: Settings) -> RawTable:
@@ -123,111 +118,11 @@ def _choose_cap(ledger: Ledger) -> int:
     )
 
 
-def _parts_of(name: str) -> list[str]:
-    """What the ledger calls a column's modelled values, its time of day and its weekday."""
-    return [f"\0{part} {name}" for part in ("own", "time", "weekday")]
-
-
-def _find_domain(budget: Budget, votes: Mapping[str, Vote], settings: Settings) -> dict[str, Found]:
-    quantities: dict[str, Quantity] = {}
-    for vote in votes.values():
-        quantities |= (
-            _amounts(budget.ledger, vote, settings)
-            if vote.is_amount
-            else _labels(budget.ledger, vote, settings)
-        )
-    find_frequent(budget, quantities, _FOR_LABELS)
-    labels = {
-        name: quantities[_parts_of(name)[0]].labels for name, vote in votes.items() if not vote.is_amount
-    }
-    # A column of ticks is often named after its only label. One of several labels is named after none.
-    if any(name in each and len(each) > 1 for name, each in labels.items()) and not settings.public_names:
-        raise TabUniteError(NOT_NAMES)
-    return find_bins(budget, quantities)
-
-
-def _labels(ledger: Ledger, vote: Vote, settings: Settings) -> dict[str, Quantity]:
-    own, listed, is_closed = _parts_of(vote.name)[0], settings.labels.get(vote.name), False
-    if vote.name in settings.ranges:
-        raise TabUniteError(
-            f"column {vote.name!r} has a range, and holds no numbers or dates: declare its kind"
-        )
-    if vote.kind in FAKE_KINDS:
-        ledger.derive(own, lambda each: pc.if_else(pc.equal(each, ""), "", FakeColumn.FILLED), vote.name)
-        return {own: Quantity(keys={FakeColumn.FILLED: 0}, is_listed=True, has_others=False)}
-    ledger.derive(own, lambda each: each, vote.name)
-    if vote.declared and vote.declared.kind == "b":
-        listed, is_closed = ["False", "True"], True
-    elif listed is None and vote.name in settings.public:
-        listed, is_closed = ledger.public_labels(vote.name), True
-    if listed and len(listed) > _MOST_LISTED:
-        raise TabUniteError(f"column {vote.name!r} has more than {_MOST_LISTED:,} public labels: group them")
-    return {
-        own: Quantity(
-            keys=dict.fromkeys(map(str.strip, listed or ()), 0),
-            is_listed=bool(listed),
-            has_others=not is_closed,
-        )
-    }
-
-
-def _amounts(ledger: Ledger, vote: Vote, settings: Settings) -> dict[str, Quantity]:
-    """A moment is modelled as its day, its time of day and its weekday."""
-    own, time, weekday = _parts_of(vote.name)
-    step = DAY if vote.pattern else vote.step
-
-    def in_steps(values: np.ndarray) -> np.ndarray:
-        return values // DAY if vote.pattern else np.rint(values / step) if step else values
-
-    ends, codes = _stated(vote, settings.ranges.get(vote.name, [])), _codes(vote, settings)
-    if len(ends) and not ends[0] < ends[1]:
-        raise TabUniteError(f"the range of column {vote.name!r} must rise")
-    low, high = in_steps(ends) if len(ends) else (-np.inf, np.inf)
-    ledger.derive(f"\0read {vote.name}", vote.reader, vote.name)
-    ledger.derive(
-        own,
-        lambda x: np.where(np.isin(x, codes), in_steps(x), in_steps(x).clip(low, high)),
-        f"\0read {vote.name}",
-    )
-    keys = dict.fromkeys(map(str, in_steps(codes)), 0.0)
-    quantities = {own: Quantity(step, keys, ends=(low, high) if len(ends) else None)}
-    if vote.pattern and vote.step < DAY:
-        ledger.derive(time, lambda each: np.floor(each % DAY / vote.step + 0.01), f"\0read {vote.name}")
-        quantities[time] = Quantity(vote.step, ends=(0, round(DAY / vote.step) - 1))
-    if vote.pattern and vote.month_edge is None:
-        ledger.derive(
-            weekday,
-            lambda days: np.array([*"0123456", ""], object)[np.nan_to_num(days % 7, nan=7).astype(int)],
-            own,
-        )
-        quantities[weekday] = Quantity(keys=dict.fromkeys("0123456", 0), is_listed=True, has_others=False)
-    return quantities
-
-
-def _stated(vote: Vote, texts: list[str]) -> np.ndarray:
-    """Values from the settings, which are plain numbers or ISO dates."""
-    plain = replace(vote, marks=cells.MARKS[0], pattern=vote.pattern and cells.DATE_CLASSES["date 0"])
-    values = plain.reader(pa.array([each.strip() for each in texts], pa.string())) if texts else np.zeros(0)
-    if np.isnan(values).any():
-        raise TabUniteError(
-            f"column {vote.name!r}: write its range and codes like {'2024-01-31' if vote.pattern else -1.5}"
-        )
-    return values
-
-
-def _codes(vote: Vote, settings: Settings) -> np.ndarray:
-    stated = (text.strip().rpartition(HAS_CODES) for text in settings.rules)
-    return _stated(
-        vote,
-        [x for name, _, codes in stated if name == vote.name for x in codes.replace(", ", "|").split("|")],
-    )
-
-
 def _find_schema(
     budget: Budget, table: RawTable, votes: dict[str, Vote], found: dict[str, Found], settings: Settings
 ) -> tuple[Schema, dict[str, str]]:
     """The schema, and the ledger's name for each modelled column. The bins of rules' gaps join `found`."""
-    parts = {name: [found[x].bins if x in found else None for x in _parts_of(name)] for name in votes}
+    parts = {name: [found[x].bins if x in found else None for x in parts_of(name)] for name in votes}
     for name, vote in votes.items():
         if vote.kind == Kind.category and vote.reason != "declared" and vote.commonest and parts[name][0]:
             votes[name] = as_made_up(vote, parts[name][0])
@@ -241,7 +136,7 @@ def _find_schema(
         )
         columns[name], text_formats[name], modelled[name] = builder.build(rows)
         if isinstance(column := columns[name], NumberColumn):
-            columns[name] = replace(column, codes=_codes(vote, settings).tolist())
+            columns[name] = replace(column, codes=codes_of(vote, settings).tolist())
     columns = as_people(columns)
     rules, gaps = declared_rules(settings.rules, columns, text_formats, votes, budget, _FOR_RULES)
     found |= gaps
@@ -252,7 +147,7 @@ def _find_schema(
     sources = {rule.gap_name: gap_of(rule) for rule in schema.gaps}
     for name, column in columns.items():
         names = schema.as_modelled(name, column.to_modelled(np.empty(0)))
-        sources |= {each: _parts_of(name)[at] for each, at in zip(names, modelled[name], strict=True)}
+        sources |= {each: parts_of(name)[at] for each, at in zip(names, modelled[name], strict=True)}
     return schema, sources
 
 
@@ -281,28 +176,37 @@ def _fit_model(
     settings: Settings,
     recipe: Recipe,
     seed: int,
-) -> Mixture:
-    columns, deviations = {}, {}
+) -> Fitted:
+    columns = {}
     for name, (source, found) in modelled.items():
         if isinstance(column := schema.columns.get(name), FakeColumn):
             found = found.without_labels()
         bins = found.bins
         budget.ledger.set_states(name, source, partial(_states, bins=bins), bins.size)
-        if isinstance(column, LabelColumn):
-            bins = replace(
-                bins, labels=[column.labels[-1] if each == OTHER else each for each in bins.labels or ()]
-            )
-        columns[name], deviations[name] = bins, found.deviations
+        if column is None:  # a helper never decides whether its column's cell is empty
+            bins = replace(bins, hidden=tuple(np.flatnonzero(bins.is_empty).tolist()))
+        elif isinstance(column, LabelColumn) and bins.labels and OTHER in bins.labels:
+            if column.has_placeholder or isinstance(column, FakeColumn):
+                bins = replace(bins, labels=[column.labels[-1] if x == OTHER else x for x in bins.labels])
+            else:
+                bins = replace(bins, hidden=(bins.labels.index(OTHER),))
+        columns[name] = replace(found, bins=bins)
     tied = [pair for rule in schema.rules if not rule.derives for pair in combinations(rule.names, 2)]
-    tied += [(settings.target, name) for name in columns if settings.target not in (None, name)]
-    favoured = [pair for pair in tied if set(pair) <= columns.keys()]
-    weights, chances = learn(
-        budget.ledger, columns, deviations, budget.rows, favoured, recipe, np.random.default_rng(seed)
-    )
-    for (name, bins), each in zip(columns.items(), chances, strict=True):
-        if name not in schema.columns:  # a helper never decides whether its column's cell is empty
-            each[np.array(bins.states)[bins.is_empty]] = 0
-    return Mixture(BinEncoder(columns), weights, chances)
+    tied = [pair for pair in tied if set(pair) <= columns.keys()]
+    ruled = {name for rule in schema.rules for name in rule.names}
+    free = [
+        name
+        for name, each in schema.columns.items()
+        if type(each) in (LabelColumn, NumberColumn) and name not in ruled
+    ]
+    learner = Learner(budget, columns, recipe, seed)
+    learner.learn(tied, settings.target, free, settings.max_seconds or np.inf)
+    encoder = BinEncoder({name: each.bins for name, each in columns.items()})
+    rules = [
+        as_rule(names, results, encoder.columns, schema.columns) for names, results in learner.lookups.items()
+    ]
+    mixture = Mixture(encoder, learner.fit.weights, learner.fit.chances)
+    return Fitted(replace(schema, rules=[*schema.rules, *rules]), encoder, mixture)
 
 
 def _states(cells: Any, bins: Bins) -> np.ndarray:
@@ -323,11 +227,10 @@ def _losses(schema: Schema, found: Mapping[str, Found]) -> list[str]:
             losses.append(
                 f"column {name!r} comes out empty: it has too few values for any to stand out from the noise"
             )
-        elif type(column) is LabelColumn and column.has_placeholder:
-            bins = found[_parts_of(name)[0]].bins
-            share = bins.shares[(bins.labels or []).index(OTHER)]
+        elif type(column) is LabelColumn and (share := rare_share(found[parts_of(name)[0]].bins)):
+            fate = f"become {column.labels[-1]}" if column.has_placeholder else "give way to common ones"
             losses.append(
-                f"column {name!r}: about {share:.0%} of its cells have labels too rare "
-                f"for this epsilon, which become {column.labels[-1]}; to keep them, list them under `labels`"
+                f"column {name!r}: about {max(share, 0.01):.0%} of its labels are too rare for this epsilon, "
+                f"and {fate}; if they are a public list, give it as `labels` in the settings"
             )
     return losses

@@ -4,121 +4,199 @@ The loop is that of AIM (McKenna et al. 2022, arXiv:2201.12677), with several ma
 """
 
 import math
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
-from tabunite.models.private.bins import Bins
 from tabunite.models.private.fitting import Measurement, MixtureFit, outer_mean
 from tabunite.models.private.views import View, views_of
-from tabunite.privacy.ledger import Candidate, Ledger
+from tabunite.privacy.ledger import Candidate
+from tabunite.private import lookups
+from tabunite.private.budget import Budget
+from tabunite.private.domain import Found
 
-_SIZES = (2, 3, 5, 8, 12)
+Places = tuple[int, ...]  # of columns
+
+_SIZES, _LARGEST_IN_A_TRIPLE = (2, 3, 5, 8, 12), 8
 _MOST_PAIRS, _TRIPLES_A_ROUND = 5_000, 120
-_LARGEST_IN_A_TRIPLE = 8
+_MOST_MARGINALS, _MOST_WORK = 600, 250_000  # the work is components times marginals
+_USUAL_STRENGTH = 4_000
+_LOOKUP_ROUNDS, _MOST_TRIES = (2, 5), 5
 
 
 @dataclass(frozen=True)
 class Recipe:
-    components: int = 256
-    rounds: int = 8
-    marginals: float = 1.0  # scales how many are measured
+    components: int = 256  # at the usual strength. Less noise is worth more of them
+    marginals: float = 3.0  # scales how many are measured
+    rounds: int = 16
     choosing: float = 0.1  # the share of the marginals' budget that goes to choosing them
-    handicap: float = 0.4  # of a marginal, in deviations of the noise for each of its cells
-    level: float = 0.4
-    penalty: float = 1.0
+    handicap: float = 0.2  # of a marginal, in deviations of the noise for each of its cells
+    level: float = 0.15  # see `View.features`
+    penalty: float = 1.2
+    target_penalty: float = 0.1  # of the usual one
+    favour: float = 3.0  # the budget of a pair of the target or of a rule, in usual ones
     smoothness: float = 0.7
-    steps: int = 60  # after each round
+    steps: int = 30  # after each round
     last_steps: int = 300
     rate: float = 0.15
-    favour: float = 1.0
 
 
-def learn(
-    ledger: Ledger,
-    columns: dict[str, Bins],
-    deviations: dict[str, np.ndarray],
-    rows: float,
-    favoured: Iterable[Sequence[str]],
-    recipe: Recipe,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The weights of the components, and their chances. It spends what is left of the budget.
+@dataclass(frozen=True)
+class _Offer:
+    """A set of columns with all the resolutions at which it can be measured."""
 
-    `deviations` say how well each state's share is known. The `favoured` pairs are certain to be measured.
-    """
-    names, bins = list(columns), list(columns.values())
-    fit = MixtureFit(bins, recipe.components, recipe.smoothness, rng)
-    measurements = [
-        Measurement(
-            (at,), (_single(np.eye(each.size)),), _single(each.masses), _single(deviations[name] / rows)
+    places: Places
+    views: list[list[View]]
+    candidate: Candidate
+    indicators: list[np.ndarray]
+    cells: np.ndarray  # of each of its marginals
+
+
+class Learner:
+    def __init__(self, budget: Budget, columns: Mapping[str, Found], recipe: Recipe, seed: int) -> None:
+        self._ledger, self._rows, self._recipe = budget.ledger, budget.rows, recipe
+        self._names, self._bins = list(columns), [each.bins for each in columns.values()]
+        self._rng = np.random.default_rng(seed)
+        self._views = {at: views_of(bins, _SIZES) for at, bins in enumerate(self._bins) if bins.size > 1}
+        self._offers: dict[Places, _Offer] = {}
+        # How far the table stands out from noise: its rows, in deviations of a count with all the budget.
+        self._strength = self._rows / self._ledger.deviation(self._ledger.left)
+        self._count = min(
+            math.ceil(recipe.marginals * len(self._views) ** 0.7 * self._strength**0.25), _MOST_MARGINALS
         )
-        for at, (name, each) in enumerate(columns.items())
-    ]
-    varying = [at for at, each in enumerate(bins) if each.size > 1]
-    views = {at: views_of(bins[at], _SIZES) for at in varying}
+        components = recipe.components * min(max(self._strength / _USUAL_STRENGTH, 1) ** 0.5, 4)
+        components = min(components, max(_MOST_WORK / (self._count + 1), recipe.components))
+        self.fit = MixtureFit(self._bins, round(components), recipe.smoothness, self._rng)
+        self._measurements = [
+            Measurement(
+                (at,),
+                (_single(np.eye(each.bins.size)),),
+                _single(each.bins.masses),
+                _single(each.deviations / self._rows),
+            )
+            for at, each in enumerate(columns.values())
+        ]
+        self._tried: list[Places] = []
+        self.lookups: dict[tuple[str, str], np.ndarray] = {}  # by leader and follower, the follower's states
 
-    @cache
-    def offer(places: tuple[int, ...]) -> tuple[Candidate, list[list[View]], list[np.ndarray], np.ndarray]:
-        most = _LARGEST_IN_A_TRIPLE if len(places) == 3 else math.inf
-        ways = [[view for view in views[at] if view.size <= most] for at in places]
-        candidate = Candidate(
-            tuple(names[at] for at in places), tuple(tuple(x.groups for x in each) for each in ways)
-        )
-        cells = reduce(np.multiply.outer, [np.array([view.size for view in each]) for each in ways])
-        return candidate, ways, [_single(each) for each in candidate.indicators], cells
+    def learn(
+        self, tied: Sequence[Sequence[str]], target: str | None, free: Collection[str], seconds: float
+    ) -> None:
+        """Spend what is left of the budget.
 
-    strength = rows / ledger.deviation(
-        ledger.left
-    )  # the rows, in deviations of one count with all the budget
-    count = max(round(recipe.marginals * len(varying) ** 0.7 * strength**0.25), 1)
-    rounds = min(recipe.rounds, count)
-    each_round, penalty = math.ceil(count / rounds), recipe.penalty * strength / 10
-    share = 0.999999 * ledger.left / rounds
-    wanted = [tuple(sorted(map(names.index, pair))) for pair in favoured]
-    wanted = [pair for pair in wanted if set(pair) <= set(varying)]
-    pairs = list(combinations(varying, 2))
-    pairs = [pairs[at] for at in rng.permutation(len(pairs))[:_MOST_PAIRS]]
-    for turn in range(rounds if varying else 0):
-        linked = [each.columns for each in measurements if len(each.columns) == 2]
-        sets = [*((at,) for at in varying), *pairs, *_triples(linked, rng)]
-        picks = each_round
+        The `tied` pairs are measured first, with the pairs of the `target`. Only `free` columns may be
+        found to follow each other. `seconds` limit the mixture's own steps, on whose time no row bears.
+        """
+        recipe, rounds = self._recipe, min(self._recipe.rounds, self._count)
+        pairs = [*tied, *((target, name) for name in self._names if target in self._names and name != target)]
+        wanted = sorted({tuple(sorted(map(self._names.index, pair))) for pair in pairs})
+        wanted = [pair for pair in wanted if set(pair) <= self._views.keys()]
+        penalty = recipe.penalty * self._strength / 10
+        penalties = [penalty * (recipe.target_penalty if name == target else 1) for name in self._names]
         if wanted:
-            sets, wanted = wanted[: 2 * each_round], wanted[2 * each_round :]
-            picks = len(sets)
-        measuring = (1 - recipe.choosing) * share / min(picks, len(sets))
-        weights, chances = fit.weights * rows, [np.exp(each) for each in fit.log_chances()]
-        guesses, offered = {}, {}
-        for places in sets:
-            candidate, ways, indicators, cells = offer(places)
-            guess = outer_mean(
-                weights, [each @ chances[at] for at, each in zip(places, indicators, strict=True)]
+            share = min(recipe.favour * len(wanted) / self._count, 0.3) * self._ledger.left
+            self._round(wanted, len(wanted), share)
+        for turn in range(rounds):
+            if turn in _LOOKUP_ROUNDS:
+                self._find_lookups(free)
+            self._round(
+                self._sets(), math.ceil(self._count / rounds), 0.999999 * self._ledger.left / (rounds - turn)
             )
-            guesses[candidate] = guess, recipe.handicap * ledger.deviation(measuring) * cells
-            offered[candidate] = places, ways
-        for candidate, chosen in ledger.worst("choosing marginals", recipe.choosing * share, picks, guesses):
-            places, ways = offered[candidate]
-            level = {1: 0, 2: recipe.level, 3: 1}[len(places)]
-            features = [each[at].features(level) for each, at in zip(ways, chosen, strict=True)]
-            sums, deviation = ledger.measure("measuring marginals", measuring, candidate.columns, features)
-            measurements.append(
-                Measurement(
-                    places, tuple(map(_single, features)), _single(sums / rows), float(deviation / rows)
-                )
+            steps = recipe.last_steps if turn == rounds - 1 else recipe.steps
+            steps, started = steps if seconds > 0 else max(steps // 5, 1), time.monotonic()
+            self.fit.improve(self._measurements, penalties, steps, recipe.rate)
+            seconds -= time.monotonic() - started
+
+    def _measured_pairs(self) -> list[Places]:
+        measured = {each.columns for each in self._measurements if len(each.columns) == 2}
+        return sorted(pair for pair in measured if set(pair) <= self._views.keys())
+
+    def _sets(self) -> list[Places]:
+        """Single columns, pairs, and some of the triples that two measured pairs span."""
+        spanned = {tuple(sorted({*a, *b})) for a, b in combinations(self._measured_pairs(), 2) if {*a} & {*b}}
+        sets: list[Places] = [(at,) for at in self._views]
+        for some, most in (
+            (list(combinations(self._views, 2)), _MOST_PAIRS),
+            (sorted(spanned), _TRIPLES_A_ROUND),
+        ):
+            sets += [some[at] for at in self._rng.permutation(len(some))[:most]]
+        return sets
+
+    def _offer(self, places: Places) -> _Offer:
+        if places not in self._offers:
+            most = _LARGEST_IN_A_TRIPLE if len(places) == 3 else math.inf
+            views = [[view for view in self._views[at] if view.size <= most] for at in places]
+            groupings = tuple(tuple(view.groups for view in each) for each in views)
+            candidate = Candidate(tuple(self._names[at] for at in places), groupings)
+            cells = reduce(np.multiply.outer, [np.array([view.size for view in each]) for each in views])
+            self._offers[places] = _Offer(
+                places, views, candidate, list(map(_single, candidate.indicators)), cells
             )
-        fit.improve(
-            measurements, penalty, recipe.last_steps if turn == rounds - 1 else recipe.steps, recipe.rate
+        return self._offers[places]
+
+    def _round(self, sets: list[Places], picks: int, share: float) -> None:
+        recipe, picks = self._recipe, min(picks, len(sets))
+        measuring = (1 - recipe.choosing) * share / picks
+        handicap, rows, chances = (
+            recipe.handicap * self._ledger.deviation(measuring),
+            self.fit.weights * self._rows,
+            self.fit.chances,
         )
-    return fit.weights, [np.exp(each) for each in fit.log_chances()]
+        offers, guesses = {offer.candidate: offer for offer in map(self._offer, sets)}, {}
+        for candidate, offer in offers.items():
+            groups = [each @ chances[at] for at, each in zip(offer.places, offer.indicators, strict=True)]
+            guesses[candidate] = outer_mean(rows, groups), handicap * offer.cells
+        for candidate, chosen in self._ledger.worst(
+            "choosing marginals", recipe.choosing * share, picks, guesses
+        ):
+            offer = offers[candidate]
+            level = (0, recipe.level, 1)[len(offer.places) - 1]
+            features = [views[at].features(level) for views, at in zip(offer.views, chosen, strict=True)]
+            self._measure(offer.places, features, measuring)
 
+    def _measure(self, places: Places, features: list[np.ndarray], share: float) -> np.ndarray:
+        names = [self._names[at] for at in places]
+        sums, deviation = self._ledger.measure("measuring marginals", share, names, features)
+        means = _single(sums / self._rows)
+        self._measurements.append(
+            Measurement(places, tuple(map(_single, features)), means, float(deviation / self._rows))
+        )
+        return means
 
-def _triples(linked: list[tuple[int, ...]], rng: np.random.Generator) -> list[tuple[int, ...]]:
-    """Some of those that two measured pairs span."""
-    spanned = sorted({tuple(sorted({*a, *b})) for a, b in combinations(linked, 2) if len({*a, *b}) == 3})
-    return [spanned[at] for at in rng.permutation(len(spanned))[:_TRIPLES_A_ROUND]]
+    def _find_lookups(self, free: Collection[str]) -> None:
+        """A follower is offered no more, as all that its leader learns holds for it too."""
+        weights, chances = self.fit.weights, self.fit.chances
+        for pair in self._measured_pairs():
+            for places in (pair, pair[::-1]):
+                names, (leader, follower) = (
+                    (self._names[places[0]], self._names[places[1]]),
+                    (self._bins[at] for at in places),
+                )
+                table = outer_mean(weights, [chances[at] for at in places])
+                is_taken = not set(places) <= self._views.keys() or any(
+                    names[1] in each for each in self.lookups
+                )
+                if (
+                    is_taken
+                    or len(self._tried) == _MOST_TRIES
+                    or not set(names) <= set(free)
+                    or not lookups.may_follow(leader, follower, table)
+                ):
+                    continue
+                self._tried.append(pair)
+                table = table + self._measure(
+                    places, [np.eye(size) for size in table.shape], lookups.TO_MEASURE * self._ledger.left
+                )
+                if (
+                    results := lookups.confirmed(self._ledger, names, follower, table, self._rows)
+                ) is not None:
+                    self.lookups[names] = results
+                    del self._views[places[1]]
+                break
 
 
 def _single(numbers: np.ndarray) -> np.ndarray:

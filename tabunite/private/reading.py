@@ -20,12 +20,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from tabunite.columns.arrow_types import plain_cells
 from tabunite.columns.dtypes import OriginalDtype, unwrap
-from tabunite.errors import TabUniteError
-from tabunite.io import arrow, csv, parquet
+from tabunite.errors import TabUniteError, check_name
+from tabunite.io import arrow, csv, excel, parquet
 from tabunite.io.base import StoredTable, table_suffix
 from tabunite.io.decoding import unpacked
 from tabunite.io.formats import source_of
@@ -33,6 +34,7 @@ from tabunite.io.layout import Layout
 from tabunite.io.limits import MAX_LINE_BYTES, check_size
 from tabunite.io.names import are_personal, check_duplicates, hiding_personal
 from tabunite.io.variables import Variable
+from tabunite.io.workbooks import load_xls, load_xlsx
 from tabunite.settings import Settings
 from tabunite.text.dates import looks_like_date
 from tabunite.text.numbers import looks_like_number
@@ -105,11 +107,13 @@ def _of_file(source: Any, settings: Settings) -> RawTable:
         return _of_records(_text(path, settings)[0], settings)
     if source_of(path) is csv.source:
         return _of_text(path, settings)
+    if source_of(path) is excel.source:
+        return _of_sheet(path, settings)
     if source_of(path) in (parquet.source, arrow.source):
         return _of_typed(path, settings)
     raise TabUniteError(
         f"--epsilon cannot read {path}, as one cell there may change how others are read: "
-        "save the table as CSV, JSON Lines, Parquet or Arrow"
+        "save the table as CSV, Excel, JSON Lines, Parquet or Arrow"
     )
 
 
@@ -127,11 +131,30 @@ def _text(path: Path, settings: Settings) -> tuple[str, Layout]:
     return text, Layout(table_suffix(path), encoding=encoding, byte_order_mark=bool(mark))
 
 
-def _of_text(path: Path, settings: Settings) -> RawTable:
-    text, layout = _text(path, settings)
+def _header_lines(settings: Settings) -> range:
     lines = range(1, 2) if settings.header_lines is None else settings.header_lines
     if len(lines) > 1:
         raise TabUniteError("under --epsilon the header must be one line")
+    return lines
+
+
+def _of_sheet(path: Path, settings: Settings) -> RawTable:
+    """The first visible sheet, and not the fullest. Only the columns that have a name are read."""
+    sheets = load_xls(path) if table_suffix(path) == ".xls" else load_xlsx(path)
+    named = {each.name: each for each in sorted(sheets, key=lambda each: not each.is_visible)}
+    sheet = named[check_name("sheet", settings.sheet or next(iter(named), ""), named)]
+    top, columns = _header_lines(settings).start, [sheet.texts_alone(at) for at in sorted(sheet.cells)]
+    if not (columns := [each for each in columns if each.get(top, "").strip()]):
+        raise TabUniteError(f"under --epsilon {path} needs a header: name its line with --header")
+    check_duplicates(names := [each[top].strip() for each in columns], path)
+    lines = sorted({line for each in columns for line in each if line > top})
+    cells = (pa.array([each.get(line) for line in lines], pa.string()) for each in columns)
+    return RawTable(dict(zip(names, cells, strict=True)), Layout(table_suffix(path), sheet=sheet.name))
+
+
+def _of_text(path: Path, settings: Settings) -> RawTable:
+    text, layout = _text(path, settings)
+    lines = _header_lines(settings)
     top = re.match(rf"(?:[^\r\n]*+(?:\r\n|\n|\r)){{{max(lines.start - 1, 0)}}}([^\r\n]+)(\r\n|\n|\r)?", text)
     if not top:
         raise TabUniteError(
@@ -214,12 +237,16 @@ def _of_typed(path: Path, settings: Settings) -> RawTable:
     stored = source_of(path)(path, None)[""]()
     assert isinstance(stored, StoredTable)
     check_duplicates(stored.cells.column_names, path)
-    # Of what an earlier reading may have noted in the file, only the types are taken.
-    variables = {name: Variable(x.arrow_type) for name, x in stored.layout.variables.items()}
-    table = RawTable({}, Layout(variables=variables))
+    # The usual reader gives Spark's timestamps another unit if one of them lies far off.
+    columns = pq.read_metadata(path).schema if source_of(path) is parquet.source else ()
+    of_spark = {each.path for each in columns if each.physical_type == "INT96"}
+    table = RawTable({}, Layout())  # without what an earlier reading may have noted in the file
     for name, cells in zip(stored.cells.column_names, stored.cells.columns, strict=True):
+        cells = cells.cast(pa.timestamp("us"), safe=False) if name in of_spark else cells
         if not name.startswith("__index_level_"):
             _add_typed(table, name, cells, settings)
+            is_own = name not in of_spark and not pa.types.is_dictionary(cells.type)
+            table.layout.variables[name] = Variable(stored.layout.variables[name].arrow_type * is_own)
     return table
 
 

@@ -16,8 +16,8 @@ def chosen_model(settings: Settings) -> str:
         for key in ("delta", "rows_per_person", "labels", "ranges"):
             if getattr(settings, key):
                 raise TabUniteError(f"`{key}` is a setting of differential privacy: give --epsilon too")
-    elif settings.policy != "safe" or settings.max_seconds:
-        raise TabUniteError("--epsilon goes with neither --policy paper nor --max-seconds")
+    elif settings.policy != "safe":
+        raise TabUniteError("--epsilon does not go with --policy paper, which keeps rare values")
     elif settings.rows_per_person and not settings.person:
         raise TabUniteError("`rows_per_person` needs the column that says whose row it is: give --person")
     return model

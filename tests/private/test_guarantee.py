@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from private_audit import BUGS, DELTA, fitted, likelihood_ratio, lower_bounds, neighbours
 
-from tabunite import Synthesizer
+from tabunite import Synthesizer, write_table
 from tabunite.private import fitting
 from tests.private.auditing import CANARIES, TINY, Tape, run, visits, write
 
@@ -78,7 +78,7 @@ def test_a_refusal_tells_nothing_either(synth, lines):
     recorded.replay(lambda: synth(lines[:2], epsilon=1))
 
 
-@pytest.mark.parametrize("suffix", [".parquet", ".jsonl", None])
+@pytest.mark.parametrize("suffix", [".parquet", ".jsonl", ".xlsx", None])
 def test_typed_tables_replay_too(tmp_path, rng, suffix):
     table = pd.DataFrame(
         {
@@ -88,20 +88,20 @@ def test_typed_tables_replay_too(tmp_path, rng, suffix):
             "word": rng.choice(["x", "y"], 500),
             "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, 500), "D"),
         }
-    )
+    ).astype({"day": "M8[us]"})
     odd = pd.DataFrame(
-        [[None, np.inf, "secret", "z\0", pd.Timestamp("2261-01-01 01:02:03.4")]], columns=table.columns
+        [[None, np.inf, "secret", "z\0", np.datetime64("2961-01-01 01:02:03.4", "us")]], columns=table.columns
     )
-    beside = pd.concat([table, odd.astype({"count": "Int64"})], ignore_index=True).astype(
+    beside = pd.concat([table, odd.astype({"count": "Int64", "day": "M8[us]"})], ignore_index=True).astype(
         {"tier": "category"}
     )
 
     def work(source):
-        if suffix:
-            path = tmp_path / f"in{suffix}"
-            source.to_parquet(path) if suffix == ".parquet" else source.to_json(
-                path, orient="records", lines=True
-            )
+        path = tmp_path / f"in{suffix}"
+        if suffix == ".parquet":  # in Spark's timestamps, whose unit the usual reader chooses by their range
+            source.to_parquet(path, use_deprecated_int96_timestamps=True)
+        elif suffix:
+            write_table(source.assign(day=source["day"].map(str)), path)
         Synthesizer(epsilon=EPSILON, settings=TINY).fit(path if suffix else source).save(tmp_path / "model")
         return (tmp_path / "model").read_bytes()
 

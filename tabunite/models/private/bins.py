@@ -21,6 +21,7 @@ class Bins:
     lows: tuple[float, ...] = ()
     highs: tuple[float, ...] = ()
     step: float = 0.0  # 0: numbers have every digit, and the ends are plain numbers
+    hidden: tuple[int, ...] = ()  # bins that real rows fall into, and that are never drawn
 
     @cached_property
     def size(self) -> int:
@@ -33,7 +34,9 @@ class Bins:
     @cached_property
     def within(self) -> np.ndarray:
         """Each bin's share of its state."""
-        return np.array(self.shares) / self.masses[self.states]
+        shares = np.array(self.shares) / self.masses[self.states]
+        shares[list(self.hidden)] = 0
+        return shares
 
     @cached_property
     def is_empty(self) -> np.ndarray:
@@ -46,7 +49,9 @@ class Bins:
             found = pd.Index(self.labels, dtype=object).get_indexer(pd.Index(cells, dtype=object))
             return np.where(found < 0, usual, found)
         lows, highs = np.array(self.lows), np.array(self.highs)
-        points, spans = np.flatnonzero(lows == highs), np.flatnonzero(lows < highs)
+        points, spans = (
+            np.flatnonzero(each)[np.argsort(lows[each])] for each in (lows == highs, lows < highs)
+        )
         found = np.full(len(cells), usual)
         if len(near := spans if len(spans) else points):
             found = near[np.searchsorted((highs[near[:-1]] + lows[near[1:]]) / 2, cells)]

@@ -1,7 +1,7 @@
 """Fitting the mixture to noisy measurements, by Adam on gradients that are written out.
 
-The loss is the measurements' negative log likelihood, plus `penalty` times the sum over columns of the mutual
-information between column and component. That sum bounds the total correlation, so the mixture keeps no
+The loss is the measurements' negative log likelihood, plus a penalty on each column's mutual information
+with the component. The sum of those bounds the total correlation, so the mixture keeps no
 dependence that the measurements do not ask for.
 """
 
@@ -53,6 +53,10 @@ class MixtureFit:
     def weights(self) -> np.ndarray:
         return softmax(self.parameters[0])
 
+    @property
+    def chances(self) -> list[np.ndarray]:
+        return [np.exp(each) for each in self.log_chances()]
+
     def log_chances(self) -> list[np.ndarray]:
         """For each column, of each state in each component."""
         found = []
@@ -63,12 +67,13 @@ class MixtureFit:
             found.append(logits - np.log(np.exp(logits).sum(axis=0)))
         return found
 
-    def gradient(self, measurements: Sequence[Measurement], penalty: float) -> np.ndarray:
+    def gradient(self, measurements: Sequence[Measurement], penalties: Sequence[float]) -> np.ndarray:
         weights, logs = self.weights, self.log_chances()
         chances = [np.exp(each) for each in logs]
         # The loss's slope in each chance, over its component's weight.
         slopes = [
-            penalty * (log - np.log(each @ weights)[:, None]) for log, each in zip(logs, chances, strict=True)
+            penalty * (log - np.log(each @ weights)[:, None])
+            for penalty, log, each in zip(penalties, logs, chances, strict=True)
         ]
         by_weight = sum((slope * each).sum(axis=0) for slope, each in zip(slopes, chances, strict=True))
         for each in measurements:
@@ -84,12 +89,14 @@ class MixtureFit:
             rows.append(basis.T @ slope)
         return np.concatenate(rows) * weights
 
-    def improve(self, measurements: Sequence[Measurement], penalty: float, steps: int, rate: float) -> None:
+    def improve(
+        self, measurements: Sequence[Measurement], penalties: Sequence[float], steps: int, rate: float
+    ) -> None:
         first, second = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
         rates = np.ones((len(first), 1), _FLOAT)
         rates[0] = 0.2  # a component that loses its weight early never comes back
         for step in range(1, steps + 1):
-            gradient = self.gradient(measurements, penalty)
+            gradient = self.gradient(measurements, penalties)
             first += 0.1 * (gradient - first)
             second += 0.02 * (gradient * gradient - second)
             pace = (
