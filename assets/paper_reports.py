@@ -15,7 +15,7 @@ def paper_report_asset(
     name: str, suite: Suite, firsts: list[chain.Trial], metrics: Iterable[dg.AssetsDefinition]
 ) -> dg.AssetsDefinition:
     """`firsts` holds one trial of each model on each data set."""
-    description = f"The TabUnite paper's {SPECS[name].title}."
+    description = f"{SPECS[name].title}."
 
     @dg.asset(key=name, group_name="results", deps=metrics, description=description, kinds={"parquet"})
     def paper_report(bench: Bench) -> dg.MaterializeResult:

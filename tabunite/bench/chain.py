@@ -14,7 +14,7 @@ from tabunite.bench.suite import MAX_SAMPLES, Suite
 from tabunite.datasets.catalog import Dataset
 from tabunite.io.locations import dialect_of
 from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
-from tabunite.models.registry import DEFAULT_MODEL, ENCODINGS, EXTERNAL, ModelSpec, get_model
+from tabunite.models.registry import DEFAULT_MODEL, ENCODINGS, EXTERNAL, PRIVATE_MODEL, ModelSpec, get_model
 
 # Of a user's own table, the settings that bear on its split.
 _READING_KEYS = ("sheet", "header", "encoding", "day_first")
@@ -148,6 +148,8 @@ def encoded(trial: Trial) -> Step:
 def checkpoint(trial: Trial) -> Step:
     if trial.dataset.is_related:
         return related_chain.checkpoint(trial, split(trial.dataset))
+    if trial.model == PRIVATE_MODEL:
+        return _private_checkpoint(trial)
     source, external = encoded(trial), trial.external
     step = Step(
         "checkpoint",
@@ -190,10 +192,29 @@ def checkpoint(trial: Trial) -> Step:
     )
 
 
+def _private_checkpoint(trial: Trial) -> Step:
+    dataset, run = trial.dataset, {"effort": trial.effort, "seed": trial.seed, "settings": trial.settings}
+    return Step(
+        "checkpoint",
+        _stage("private", "fit"),
+        inputs={"train": (split(dataset), names.TRAIN)},
+        settings=run
+        | {"kinds": dataset.kinds, "target": dataset.target}
+        | dataset.settings_for(*_SCHEMA_KEYS),
+        about=trial.describe("sampler_steps", "sample"),
+    )
+
+
 def sample(trial: Trial) -> Step:
     seed = trial.seed * MAX_SAMPLES + trial.sample
     if trial.dataset.is_related:
         return related_chain.sample(trial, split(trial.dataset), seed)
+    if trial.model == PRIVATE_MODEL:
+        files = {"schema": names.SCHEMA, "encoder": names.ENCODER, "generator": names.GENERATOR}
+        inputs = {part: (checkpoint(trial), file) for part, file in files.items()}
+        return Step(
+            "samples", _stage("private", "sample"), inputs, settings={"seed": seed}, about=trial.describe()
+        )
     source = encoded(trial)
     generator = pool_file(trial.sample) if trial.external else names.GENERATOR
     return Step(

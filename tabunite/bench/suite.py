@@ -23,7 +23,7 @@ from tabunite.datasets.catalog import DATASETS, Dataset, get_dataset
 from tabunite.errors import TabUniteError, check_name, unknown_name
 from tabunite.io.locations import Url, dialect_of, file_of, locate
 from tabunite.metrics.registry import RELATED_SCORERS, SCORERS
-from tabunite.models.registry import DEFAULT_MODEL, MODELS
+from tabunite.models.registry import ALL_MODELS, DEFAULT_MODEL, PRIVATE_MODEL
 from tabunite.privacy.policy import POLICIES
 from tabunite.settings import ONE_OR_MORE, FilePath, Keys, Settings, TableSettings, among, beside_the_file
 from tabunite.training.options import EFFORTS
@@ -80,11 +80,15 @@ class ModelEntry(RunOptions):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.generator:
-            _check_new_name(self.name, [*MODELS, *PEERS], "one of TabUnite's models", "generator")
-        elif self.name not in MODELS | PEERS:
-            raise unknown_name("model", self.name, MODELS | PEERS)
-        elif self.name in MODELS and (extra := sorted(self.model_fields_set & {"python", "limit_seconds"})):
+            _check_new_name(self.name, [*ALL_MODELS, *PEERS], "one of TabUnite's models", "generator")
+        elif self.name not in ALL_MODELS | PEERS:
+            raise unknown_name("model", self.name, ALL_MODELS | PEERS)
+        elif self.name in ALL_MODELS and (
+            extra := sorted(self.model_fields_set & {"python", "limit_seconds"})
+        ):
             raise TabUniteError(f"{extra[0]} goes with a generator; {self.name} is TabUnite's own")
+        elif self.name == PRIVATE_MODEL and not self.settings.get("epsilon"):
+            raise TabUniteError("the model `private` needs a budget, as in settings = { epsilon = 1 }")
         return self
 
     def runs_on(self, dataset: str) -> bool:
@@ -94,7 +98,7 @@ class ModelEntry(RunOptions):
         return not dataset.is_related or self.name in RELATED_MODELS
 
     def external(self) -> External | None:
-        if self.name in MODELS:
+        if self.name in ALL_MODELS:
             return None
         own = External(self.generator or "", self.python, self.samples, self.limit_seconds)
         return own if self.generator else PEERS[self.name].completing(own)

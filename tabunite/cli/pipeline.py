@@ -42,7 +42,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         parser.add_argument("--jobs", type=int, default=1, metavar="N", help="steps at a time (default: 1)")
 
     setup = commands.add_parser("setup", help="build the Python environment of another project's generators")
-    setup.add_argument("peer", metavar="PEER", help="synthcity or argn")
+    setup.add_argument("peer", metavar="PEER", help="synthcity, argn or dpmm")
     setup.add_argument("--python", default=sys.executable, help="to build on; synthcity needs 3.11 or 3.12")
     setup.set_defaults(run=_setup)
 

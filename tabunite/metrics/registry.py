@@ -80,6 +80,12 @@ _ALL = (
            "Cells that the real column rules out, in the worst column",
            Gate("valid_values", 0.005, "invalid cells in the worst column"), ranked=False),
 
+    # Those of the papers on differential privacy.
+    Metric("pair_error", "Error on pairs", "fidelity.crosstabs:score_crosstabs", PERCENT, "low",
+           "Gap between tables of two columns, with numbers in deciles", usual=False),
+    Metric("triple_error", "Error on triples", "fidelity.crosstabs:score_crosstabs", PERCENT, "low",
+           "The same for three columns", heading="triples err%", usual=False),
+
     # The VSA+GAN paper's.
     Metric("cs_test", "Chi-squared test", "fidelity.columnwise:score_chi_squared", NUMBER, "high",
            "1 when labels are as common as in the real columns", usual=False),

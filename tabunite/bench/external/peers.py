@@ -23,6 +23,7 @@ ENVIRONMENTS = {
         "install mostlyai-engine==2.7.3 dagster-pipes",
         "uninstall --yes torchvision torchaudio",  # unused, and they fail to import beside a CPU-only torch
     ],
+    "dpmm": ["install dpmm==0.1.9 pyarrow<22 dagster-pipes"],  # it needs Python 3.11, and NumPy < 2
 }
 
 
@@ -42,6 +43,9 @@ PEERS = {"argn": Peer("argn", "tabular_argn.py:Argn")} | {
         "synthcity", "synthcity_plugin.py:Plugin", {"plugin": plugin}
     )
     for plugin in ("arf", "bayesian_network", "nflow", "ctgan", "tvae", "ddpm")
+}
+PEERS |= {
+    method: Peer("dpmm", "dpmm_marginals.py:Marginals", {"method": method}) for method in ("aim", "mst")
 }
 
 

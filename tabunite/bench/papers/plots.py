@@ -1,5 +1,6 @@
-"""Figures 3 and 4 as pictures."""
+"""Figures 3 and 4, and error against epsilon, as pictures."""
 
+import json
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -16,6 +17,7 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 from tabunite.bench.papers.curves import Curves, steps_heading
 from tabunite.bench.papers.page import Page, entrant_label
 from tabunite.bench.papers.results import GROUND_TRUTH
+from tabunite.bench.papers.specs import Spec
 from tabunite.bench.papers.style import ALARM, MUTED, RULE, note_lines
 from tabunite.bench.papers.summary import ENTRANT, FAILED, NOT_RUN
 
@@ -65,6 +67,30 @@ def draw_speed(page: Page, utility: Curves, fidelity: Curves) -> Figure:
         axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     _add_legend(body, [utility, fidelity], looks)
+    return body.get_figure(root=True)
+
+
+def draw_epsilon(page: Page, tidy: pd.DataFrame, spec: Spec) -> Figure:
+    """A plot for each data set, with a line for each model. One that has no epsilon is a level line."""
+    (body,) = _frame(page, _WIDTH, [_PLOT_HEIGHT])
+    scored = tidy.dropna(subset="ours")
+    epsilons = [json.loads(each).get("epsilon", np.nan) for each in scored["settings"]]
+    datasets = scored.assign(epsilon=np.array(epsilons, float)).groupby("dataset", sort=False)
+    colours = dict(zip(scored["model"].unique(), cycle(_COLOURS)))
+    grid = body.subplots(1, max(len(datasets), 1), squeeze=False)[0]
+    for axes, (dataset, points) in zip(grid, datasets, strict=False):
+        for model, line in points.sort_values("epsilon").groupby("model", sort=False):
+            look = {"color": colours[model], "label": model}
+            if line["epsilon"].isna().all():
+                axes.axhline(line["ours"].mean(), linestyle=":", **look)
+            else:
+                axes.errorbar(line["epsilon"], line["ours"], line["spread"].fillna(0), marker="o", **look)
+        axes.set_title(str(dataset), loc="left", weight="bold")
+        axes.set(xscale="log", xlabel="ε", ylabel=spec.measures[0].heading, ylim=(0, None))
+        axes.set_xticks(points["epsilon"].dropna().unique())
+        axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
+        axes.grid()
+        axes.legend()
     return body.get_figure(root=True)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tabunite.metrics.registry import REGISTRY
 
 RINGS, FORMULAS = "olympic", "formulas"
+EPSILON_CURVE = "epsilon_curve"  # the one report that is not the paper's
 # The paper ranks all else high first, even beta-recall, which the leaderboard ranks by its ideal.
 LOW_FIRST = ["average_error", *(name for name, metric in REGISTRY.items() if metric.best == "low")]
 
@@ -117,6 +118,14 @@ _ALL = [
         datasets=("adult",),
         note="The paper prints no numbers for this figure. Its figures here are those of its Tables 1, 10 "
         "and 11, at each model's usual number of steps.",
+    ),
+    Spec(
+        EPSILON_CURVE,
+        "Error on triples of columns against the privacy budget",
+        (Measure("triple_error", "error on triples % ↓", 2),),
+        is_ranked=False,
+        note="AIM and MST are given the real labels and real quantile bins outside their budget. The model "
+        "`private` pays for its own.",
     ),
 ]
 SPECS = {spec.name: spec for spec in _ALL}

@@ -6,9 +6,9 @@ from typing import Any
 from tabunite.bench.papers.curves import describe_figure, speed_curves, toy_curves
 from tabunite.bench.papers.latex import latex_page
 from tabunite.bench.papers.markdown import markdown_page
-from tabunite.bench.papers.plots import draw_speed, draw_toys
+from tabunite.bench.papers.plots import draw_epsilon, draw_speed, draw_toys
 from tabunite.bench.papers.results import Result
-from tabunite.bench.papers.specs import SPECS
+from tabunite.bench.papers.specs import EPSILON_CURVE, SPECS
 from tabunite.bench.papers.style import house_style
 from tabunite.bench.papers.summary import published_frame
 from tabunite.bench.papers.table_picture import draw_table
@@ -28,7 +28,7 @@ def write(out: Path, name: str, results: list[Result], published: list[Any], **f
             figure = draw_speed(page, utility, fidelity)
         else:
             tidy, page = build_table(spec, results, theirs)
-            figure = draw_table(page)
+            figure = draw_epsilon(page, tidy, spec) if name == EPSILON_CURVE else draw_table(page)
         figure.savefig(out / picture)
     tidy.to_parquet(out / f"{name}.parquet", index=False)
     (out / f"{name}.md").write_text(markdown_page(page), encoding="utf-8")

@@ -30,7 +30,7 @@ def fit_and_sample(
 ) -> dict[str, Any]:
     assert context.launch, "only the pipeline runs external generators"
     if python and not Path(python).is_file():
-        raise TabUniteError(f"{python}: no such Python; `tabunite setup` builds those of argn and synthcity")
+        raise TabUniteError(f"{python}: no such Python; `tabunite setup` builds those of the shipped peers")
     plain = PlainEncoder.from_bundle(Bundle.load(encoder))
     train = _with_whole_numbers(plain.decode(Bundle.load(arrays).arrays))
     # Under the safe policy, copies of real rows and rows that break a rule are replaced from the spares.
