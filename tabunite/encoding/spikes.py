@@ -3,12 +3,14 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from tabunite.bundle import Bundle
 from tabunite.encoding.labels import Labels
 from tabunite.encoding.numbers import Numbers
 from tabunite.encoding.points import Point, find_points
+from tabunite.encoding.smoothing import smoothed
 from tabunite.encoding.states import StateEncoder
 from tabunite.privacy.regions import Regions
 from tabunite.privacy.statistics import Statistics
@@ -24,11 +26,12 @@ class SpikeEncoder(StateEncoder):
     @classmethod
     def fit(cls, table: pd.DataFrame, statistics: Statistics) -> Self:
         fitted = super().fit(table, statistics)
-        curves = {name: fitted.numbers[name] for name in fitted.curves}
+        curves = {name: _smooth(fitted.numbers[name], table[name], statistics) for name in fitted.curves}
         areas: dict[str, Labels | Numbers] = {
             name: column for name, column in fitted.discrete.items() if name not in curves
         }
-        return replace(fitted, points=find_points(table, areas, curves, statistics))
+        points = find_points(table, areas, curves, statistics)
+        return replace(fitted, numbers=fitted.numbers | curves, points=points)
 
     def to_bundle(self) -> Bundle:
         bundle = super().to_bundle()
@@ -47,3 +50,10 @@ class SpikeEncoder(StateEncoder):
             regions = Regions(*(bundle.arrays[f"point{at}.{name}"] for name in Regions.__dataclass_fields__))
             points.append(Point(latitude, longitude, area, regions))
         return replace(super().from_bundle(bundle), points=points)
+
+
+def _smooth(numbers: Numbers, column: pd.Series, statistics: Statistics) -> Numbers:
+    assert numbers.curve
+    rest = column.mask(column.isin(numbers.states)).to_numpy()
+    rows, step = statistics.count(~np.isnan(rest)), statistics.precision(rest).step
+    return replace(numbers, curve=smoothed(numbers.curve, rows, step))

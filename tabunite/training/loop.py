@@ -4,13 +4,12 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from tabunite.errors import TabUniteError
 from tabunite.training.hardware import Hardware
@@ -19,6 +18,14 @@ from tabunite.training.savepoints import Stateful
 
 CURVE_POINTS = 100
 _CLOCK_DECAY_SHARE = 0.5  # under `max_seconds`, the rate falls to zero over this share of the time
+
+
+class Optimizer(Stateful, Protocol):
+    param_groups: list[dict[str, Any]]
+
+    def step(self) -> Any: ...
+
+    def zero_grad(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -110,7 +117,8 @@ def train(
             for group, full_rate in groups:
                 group["lr"] = full_rate * rate
             loss = loss_of(position.next_batch(rows, schedule.batch))
-            loss.backward()
+            if loss.requires_grad:  # or else `loss_of` has set the gradients itself
+                loss.backward()
             for optimizer in optimizers:
                 optimizer.step()
                 optimizer.zero_grad()

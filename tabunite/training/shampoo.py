@@ -32,6 +32,9 @@ class _Side:
     def whiten(self, matrix: Tensor) -> Tensor:
         return self.root * matrix if self._is_diagonal else self.root @ matrix
 
+    def whiten_columns(self, matrix: Tensor) -> Tensor:
+        return matrix * self.root.mT if self._is_diagonal else matrix @ self.root
+
     def observe(self, matrix: Tensor) -> None:
         product = matrix.square().sum(-1, keepdim=True) if self._is_diagonal else matrix @ matrix.mT
         self.moment.lerp_(product.float(), 0.05)
@@ -52,22 +55,29 @@ def _norms(matrices: Tensor) -> Tensor:
     return torch.linalg.vector_norm(matrices, dim=(-2, -1), keepdim=True) + 1e-20
 
 
-class Shampoo(torch.optim.Optimizer):
+class Shampoo:
+    """No `torch.optim.Optimizer`, whose first use imports torch's compiler and so doubles a small fit."""
+
     def __init__(
         self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
     ) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self._dtype = dtype
+        self.param_groups: list[dict[str, Any]] = [{"lr": lr}]
+        self._weights, self._weight_decay, self._dtype = list(matrices), weight_decay, dtype
         self._steps = 0
         self._next_refresh = 4
-        for weight in self.param_groups[0]["params"]:
-            sides = [_Side(weight.shape[:-2], size, weight.device, dtype) for size in weight.shape[-2:]]
-            self.state[weight] = {"momentum": torch.zeros_like(weight), "sides": sides}
+        self._momenta = [torch.zeros_like(weight) for weight in self._weights]
+        self._sides = [
+            [_Side(weight.shape[:-2], size, weight.device, dtype) for size in weight.shape[-2:]]
+            for weight in self._weights
+        ]
 
     def _tensors(self) -> list[Tensor]:
-        sides = [side for state in self.state.values() for side in state["sides"]]
-        momenta = [state["momentum"] for state in self.state.values()]
-        return [*momenta, *(side.root for side in sides), *(side.moment for side in sides)]
+        sides = [side for both in self._sides for side in both]
+        return [*self._momenta, *(side.root for side in sides), *(side.moment for side in sides)]
+
+    def zero_grad(self) -> None:
+        for weight in self._weights:
+            weight.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         return {"counts": [self._steps, self._next_refresh], "tensors": self._tensors()}
@@ -78,25 +88,25 @@ class Shampoo(torch.optim.Optimizer):
             tensor.copy_(saved)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self) -> None:
         self._steps += 1
         observe = self._steps < 20 or self._steps % _OBSERVE_EVERY == 0
         refresh = self._steps == self._next_refresh
         if refresh:
             self._next_refresh += min(self._steps, self._steps // 4 + 20, _LONGEST_REUSE)
-        group = self.param_groups[0]
-        for weight in group["params"]:
-            momentum, (rows, columns) = self.state[weight]["momentum"], self.state[weight]["sides"]
+        rate = self.param_groups[0]["lr"]
+        for weight, momentum, (rows, columns) in zip(self._weights, self._momenta, self._sides, strict=True):
+            assert weight.grad is not None
             weight.grad /= _norms(weight.grad)  # so that one wild batch counts as one batch
             if observe:
                 gradient = weight.grad.to(self._dtype)
-                rows.observe(columns.whiten(gradient.mT).mT)
+                rows.observe(columns.whiten_columns(gradient))
                 columns.observe(rows.whiten(gradient).mT)
             if refresh:
                 rows.refresh()
                 columns.refresh()
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
             ahead = weight.grad.lerp_(momentum, _MOMENTUM).to(self._dtype)
-            update = rows.whiten(columns.whiten(ahead.mT).mT).float()
+            update = rows.whiten(columns.whiten_columns(ahead)).float()
             scale = _STEP_SIZE * weight.shape[-2:].numel() ** 0.5 / _norms(update)
-            weight.mul_(1 - group["lr"] * group["weight_decay"]).addcmul_(update, scale, value=-group["lr"])
+            weight.mul_(1 - rate * self._weight_decay).addcmul_(update, scale, value=-rate)

@@ -10,6 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from tabunite.conditions import Between, OneOf
 from tabunite.encoding.spikes import SpikeEncoder
 from tabunite.metrics.scoring import score
+from tabunite.models.autoregressive import learning
+from tabunite.models.autoregressive.fitting import fit_network
 from tabunite.models.autoregressive.mixture import BUMPS, Mixture
 from tabunite.privacy.policy import SAFE
 from tabunite.privacy.statistics import Statistics
@@ -170,3 +172,73 @@ def test_no_region_is_the_place_of_fewer_than_five_people(people, visits, roots)
     assert (len(told) > 0) == (people > 4 * roots)
     assert (np.abs(told[:, None] - homes).sum(axis=2) > 1e-9).all()
     assert (regions.covariances[~np.isnan(regions.means[:, 0]), 0] > 0).all()
+
+
+def test_the_gradients_written_by_hand_are_the_slopes_of_the_loss(monkeypatch):
+    def compare(network, lessons, *_):
+        rows = torch.arange(200)
+        for weight in network.parameters():
+            weight += 0.05 * torch.randn_like(weight)
+        lessons.losses(network, rows, is_taught=True)
+        for weight in network.parameters():
+            step, ends = 2e-3 * weight.grad / weight.grad.norm(), []
+            for move in (step, -2 * step):
+                weight += move
+                ends.append(lessons.losses(network, rows).double().sum())
+            weight += step
+            assert float(ends[0] - ends[1]) / 4e-3 == pytest.approx(weight.grad.norm().item(), rel=0.02)
+        return network, None
+
+    monkeypatch.setenv("TABUNITE_PRECISION", "float32")
+    monkeypatch.setattr(learning, "fit_network", compare)
+    fit(MODEL, accounts(2000, 0), calibration_rows=50)
+
+
+def test_the_imputer_is_trained_only_when_needed_and_is_the_same_whenever_that_is(monkeypatch):
+    table, trainings = accounts(300, 0), []
+    monkeypatch.setattr(learning, "fit_network", lambda *given: trainings.append(1) or fit_network(*given))
+    early, late = (fit(MODEL, table, steps=20)[0] for _ in range(2))
+    assert len(trainings) == 2
+    filled = early.impute(table, 0)
+    late.sample(10, 0), torch.rand(3)
+    pd.testing.assert_frame_equal(
+        type(late).from_bundle(late.to_bundle(), late.encoder).impute(table, 0), filled
+    )
+    early.to_bundle()
+    assert len(trainings) == 4
+
+
+def curve_of(values):
+    return SpikeEncoder.fit(pd.DataFrame({"x": values}), Statistics(SAFE)).curves["x"]
+
+
+@pytest.mark.parametrize("decimals", [1, 6])
+def test_a_curve_has_no_ripple_but_keeps_a_small_heap_and_a_gap(decimals):
+    def draw(rows, seed):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(0, 10, rows) + 80 * (rng.random(rows) < 0.3)
+        return np.where(rng.random(rows) < 0.005, 12, values).round(decimals)
+
+    def shares(values):
+        return np.histogram(values, np.arange(-20.05, 20, 0.5))[0] / len(values)
+
+    real, truth = draw(5000, 0), shares(draw(500_000, 1))
+    drawn = curve_of(real).value_at(np.linspace(0, 1, 100_000)).round(decimals)
+    assert np.std(shares(drawn) - truth) < 0.6 * np.std(shares(real) - truth)
+    assert (drawn == 12).mean() == pytest.approx((real == 12).mean(), rel=0.2)
+    assert (np.abs(drawn - 40) < 8).mean() < 0.004
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6), st.integers(5, 600), st.integers(-1, 8), st.sampled_from([1e-3, 1, 1e9]))
+def test_a_smoothed_curve_rises_and_stays_near_the_real_one(seed, rows, decimals, scale):
+    rng = np.random.default_rng(seed)
+    values = pd.Series(rng.standard_cauchy(rows) * scale * rng.integers(2, size=rows)).round(decimals)
+    numbers = SpikeEncoder.fit(values.to_frame("x"), Statistics(SAFE)).numbers["x"]
+    if curve := numbers.curve:
+        assert (np.diff([curve.levels, curve.values]) >= 0).all() and 0 <= curve.levels[0] <= curve.levels[
+            -1
+        ] <= 1
+        rest = values[~values.isin(numbers.states)]
+        drawn = pd.Series(curve.value_at(np.linspace(0, 1, 2000))).round(decimals)
+        assert distance(drawn, rest) <= 6 / len(rest) + 1 / len(rest) ** 0.5

@@ -48,11 +48,12 @@ class Axis:
         by_state[:, : len(numbers.states)] = self._scales(numbers.states, state_scores)
         self.by_state = floats(by_state, device)
         self._by_cell = floats(self._scales(values, scores), device)
-        # The way back is even in asinh of the value, which gives a long tail few of the cells.
+        # The way back is even in a signed log of the value, which gives a long tail few of the cells.
         linear = (distinct - self.centre) / self.spread
-        self._start, stop = np.arcsinh(linear[[0, -1]]).tolist()
+        self._start, stop = _squeezed(torch.from_numpy(linear[[0, -1]])).tolist()
         self._cell_width = (stop - self._start) / (_CELLS - 1) or 1.0
-        steps = np.sinh(np.linspace(self._start, stop, _CELLS))
+        steps = np.linspace(self._start, stop, _CELLS)
+        steps = np.sign(steps) * np.expm1(np.abs(steps))
         self._score_by_step = floats(np.interp(steps, linear, scores[first]), device)
 
     def _scales(self, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -64,8 +65,8 @@ class Axis:
         return self._by_cell.index_select(1, _cell(scores, -_WIDEST_SCORE, _GRID[1] - _GRID[0]))
 
     def score_of(self, linear: Tensor) -> Tensor:
-        steps = _cell(linear.asinh(), self._start, self._cell_width)
-        return self._score_by_step.take(steps)
+        steps = _cell(_squeezed(linear), self._start, self._cell_width)
+        return self._score_by_step.index_select(0, steps.flatten()).view_as(steps)
 
     def linear_of(self, logs: Tensor) -> Tensor:
         return logs.clamp(max=60).expm1() * ((self.centre + self._shift) / self.spread)
@@ -73,6 +74,10 @@ class Axis:
     def linear_from(self, other: "Axis", linear: Tensor) -> Tensor:
         """Another column's values on this one's linear scale."""
         return linear * (other.spread / self.spread) + (other.centre - self.centre) / self.spread
+
+
+def _squeezed(linear: Tensor) -> Tensor:
+    return linear.abs().add_(1).log_().copysign_(linear)
 
 
 def _cell(positions: Tensor, start: float, width: float) -> Tensor:

@@ -15,7 +15,7 @@ from torch import Tensor
 from tabunite.bundle import Bundle
 from tabunite.errors import TabUniteError
 from tabunite.models.autoregressive.axis import floats
-from tabunite.models.autoregressive.mixture import Mixture
+from tabunite.models.autoregressive.mixture import Mixture, softmax
 from tabunite.models.autoregressive.nodes import CurveNode, Node
 
 _KNOTS = np.linspace(-5, 5, 31)
@@ -41,7 +41,7 @@ class Calibration:
         prior = floats(node.prior, node.device)[:, None]
         bias = torch.zeros_like(prior)
         for _ in range(_ROUNDS):
-            chances = (logits + bias).softmax(0)
+            chances = softmax(logits + bias)
             bias += (prior / chances.mean(1, keepdim=True).clamp(min=1e-30)).log().clamp(-1, 1)
         self.biases[node.name] = found = bias
         if mixture and isinstance(node, CurveNode):

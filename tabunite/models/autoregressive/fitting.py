@@ -19,7 +19,7 @@ _CHECKS = 16
 _PATIENCE = 4
 _RIDGE = 3.0
 _SHARE_OF_GAIN = 0.25
-_MOST_CHECKED_CELLS = 200_000
+_MOST_CHECKED_CELLS = 50_000
 
 
 class ColumnStop:
@@ -33,7 +33,7 @@ class ColumnStop:
         self, network: Network, held_out_losses: Callable[[Network], Tensor], recipe: Recipe
     ) -> None:
         self._weights: list[Tensor] = list(network.parameters())
-        self._average = copy.deepcopy(network).requires_grad_(False)
+        self._average = copy.deepcopy(network)
         self.approved = copy.deepcopy(self._average)
         self._held_out_losses, self._recipe = held_out_losses, recipe
         self._first = self._best = held_out_losses(self._average)
@@ -68,19 +68,12 @@ class ColumnStop:
         self._refusals = 0 if is_approved.any() else self._refusals + 1
 
 
-def _optimizers(
-    network: Network, people: Tensor, input_sizes: Tensor, recipe: Recipe, hardware: Hardware
-) -> list[torch.optim.Optimizer]:
-    named = dict(network.named_parameters())
-    biases = [named.pop(name) for name in list(named) if name.endswith("bias")]
-    adam = torch.optim.AdamW(biases, recipe.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
-    shampoo = Shampoo(named.values(), recipe.learning_rate, recipe.weight_decay, hardware.dtype)
-    lasso = (recipe.sparsity * people.rsqrt()[:, None] * input_sizes)[:, None]
-    ridges = (_RIDGE / people)[:, None, None].split([len(stack.heads) for stack in network.stacks])
+def _penalty(network: Network, people: Tensor, input_sizes: Tensor, recipe: Recipe) -> Callable[[], None]:
+    """The lasso switches off each input that does not pay, and the ridge keeps it off."""
+    lasso = (recipe.batch * recipe.sparsity * people.rsqrt()[:, None] * input_sizes)[:, None]
+    ridges = (recipe.batch * _RIDGE / people)[:, None, None].split(network.sizes)
 
-    @torch.no_grad()
-    def penalise(*_: object) -> None:
-        """The lasso switches off each input that does not pay, and the ridge keeps it off."""
+    def penalise() -> None:
         weight = network.first_weight
         assert weight.grad is not None
         weight.grad.addcmul_(weight, lasso * (weight.square().sum(1, keepdim=True) + 1e-3).rsqrt())
@@ -88,8 +81,7 @@ def _optimizers(
             assert stack.weight.grad is not None
             stack.weight.grad.addcmul_(stack.weight, strength)
 
-    shampoo.register_step_pre_hook(penalise)
-    return [adam, shampoo]
+    return penalise
 
 
 def fit_network(
@@ -104,17 +96,27 @@ def fit_network(
     """The first `held_out` rows of `lessons` decide when to stop, and the others are taught."""
     taught = len(lessons.features) - held_out
     people = torch.tensor([taught * worth[head.name] for head in network.heads], device=hardware.device)
-    checks = torch.arange(held_out, device=hardware.device).split(_MOST_CHECKED_CELLS // len(network.heads))
+    checks = torch.arange(held_out, device=hardware.device).split(
+        max(_MOST_CHECKED_CELLS // len(network.heads), 64)
+    )
 
     def held_out_losses(average: Network) -> Tensor:
-        return torch.cat([lessons.losses(average, rows) for rows in checks], 1).mean(1)
+        return torch.stack([lessons.losses(average, rows) for rows in checks]).sum(0) / held_out
 
+    def teach(rows: Tensor) -> Tensor:
+        loss = lessons.losses(network, rows + held_out, is_taught=True).sum() / len(rows)
+        penalise()
+        return loss
+
+    if recipe.jitter:
+        lessons.jitter(recipe.jitter, recipe.batch)
     stop = ColumnStop(network, held_out_losses, recipe)
+    penalise = _penalty(network, people, lessons.input_sizes, recipe)
     log = train(
         network,
-        lambda rows: lessons.losses(network, rows + held_out, recipe).sum() / len(rows),
+        teach,
         taught,
-        _optimizers(network, people, lessons.input_sizes, recipe, hardware),
+        [Shampoo(network.parameters(), recipe.learning_rate, recipe.weight_decay, hardware.dtype)],
         Schedule(recipe.steps, recipe.batch, warmup=min(15 / recipe.steps, 0.2), decay=1.0),
         hardware,
         options,

@@ -15,7 +15,7 @@ from torch import Tensor
 from tabunite.encoding.states import StateEncoder
 from tabunite.models.autoregressive.axis import floats
 from tabunite.models.autoregressive.cells import cells_of
-from tabunite.models.autoregressive.lessons import Lessons
+from tabunite.models.autoregressive.lessons import Examples, Lessons
 from tabunite.models.autoregressive.network import Network
 from tabunite.models.autoregressive.nodes import Cells, CurveNode, DistanceNode, Node, read
 from tabunite.training.hardware import Hardware
@@ -48,17 +48,9 @@ def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]
 class HiddenLessons(Lessons):
     """Features are centred, so that a hidden or empty cell, which is all zeros, says nothing."""
 
-    def __init__(
-        self,
-        network: Network,
-        nodes: list[Node],
-        cells: dict[str, Cells],
-        intervals: dict[str, Tensor],
-        rows: Tensor,
-        hardware: Hardware,
-        known: dict[str, Tensor],
-    ) -> None:
-        super().__init__(network, nodes, cells, intervals, rows, hardware, known)
+    def __init__(self, network: Network, examples: Examples, hardware: Hardware) -> None:
+        super().__init__(network, examples, hardware)
+        nodes, rows, known = examples.nodes, examples.rows, examples.known or {}
         self._sets, needs = _needs(nodes, known)
         self._needs = needs[self.read_rows]
         self._is_shown = torch.stack([each[rows] for each in known.values()], 1).to(hardware.device)
@@ -86,6 +78,7 @@ class Imputer:
     network: Network
     centres: Tensor
 
+    @torch.no_grad()
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
         """The likeliest label and the expected number, for the fewest misses and least squared error."""
         encoder, device, filled = self.encoder, self.centres.device, table.copy()
@@ -109,7 +102,7 @@ class Imputer:
         real_choices = len(column) - column.has_missing
         if not real_choices:
             return None
-        logits, mixture = self.network.predict(node.name, board, 0.0, gaps)
+        logits, mixture = self.network.predict(node.name, board.index_select(1, gaps), 0.0)
         if node.name in self.encoder.labels:
             return np.asarray(column.decode(_likeliest(node, logits, real_choices)))
         chances = logits[:real_choices].softmax(0).double().cpu().numpy()

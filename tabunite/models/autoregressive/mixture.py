@@ -1,5 +1,7 @@
 """The distribution of a continuous cell's score: a mixture of logistic bumps."""
 
+import math
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,12 +15,26 @@ OUTPUTS = 3 * BUMPS
 OFFSETS = 0.7 * ndtri((np.array([1, 0, 2, 4, 3, 5, 7, 8, 6]) + 0.5) / BUMPS)
 
 _SCALE = 0.42  # of a bump, in widths: with the offsets, the mixture starts about one width wide
+_LOG_SCALES = -5, 3
+_LEAST_MASS = 1e-14
+_LOG2_E = 1 / math.log(2)
+
+
+def softmax(logits: Tensor) -> Tensor:
+    """Along the last dimension but one, where torch's own is several times slower, as is its `exp`."""
+    odds = (logits - logits.amax(-2, keepdim=True)).clamp_(min=-50).mul_(_LOG2_E).exp2_()
+    return odds.div_(odds.sum(-2, keepdim=True))
+
+
+@cache
+def _triangle(size: int, device: torch.device) -> Tensor:
+    return torch.ones(size, size, device=device).tril_()
 
 
 def pick(weights: Tensor, uniforms: Tensor) -> Tensor:
     """A row of `weights` for each column, by the inverse of its distribution function."""
-    cumulative = weights.cumsum(0)
-    return (cumulative[:-1] <= uniforms * cumulative[-1]).sum(0)
+    cumulative = _triangle(len(weights), weights.device) @ weights  # several times faster than `cumsum`
+    return cumulative[:-1].le_(uniforms * cumulative[-1]).sum(0).long()
 
 
 class Mixture(NamedTuple):
@@ -31,14 +47,36 @@ class Mixture(NamedTuple):
     @classmethod
     def of(cls, outputs: Tensor, anchors: Tensor | float, widths: Tensor, offsets: Tensor) -> Self:
         logits, moves, log_scales = outputs.chunk(3, -2)
-        sharpness = log_scales.clamp(-5, 3).neg().exp() / (widths * _SCALE)
-        return cls(logits.softmax(-2), anchors + widths * (moves + offsets), sharpness)
+        sharpness = log_scales.clamp(*_LOG_SCALES).mul_(-_LOG2_E).exp2_().div_(widths * _SCALE)
+        return cls(softmax(logits), (moves + offsets).mul_(widths).add_(anchors), sharpness)
 
     def masses(self, low: Tensor, high: Tensor) -> Tensor:
         """Each bump's weight between two scores. Unlike a difference of sigmoids, this is exact far out."""
         below_high = ((high - self.centres) * self.sharpness).clamp(min=-30).sigmoid()
         above_low = ((self.centres - low) * self.sharpness).clamp(min=-30).sigmoid()
         return self.weights * below_high * above_low * -((low - high) * self.sharpness).expm1()
+
+    def loss(self, low: Tensor, high: Tensor, outputs: Tensor, widths: Tensor) -> Tensor:
+        """Minus the log of the sum of `masses`. It overwrites `outputs`, which made it, with its gradient."""
+        to_high, to_low = (
+            (high - self.centres).mul_(self.sharpness),
+            (self.centres - low).mul_(self.sharpness),
+        )
+        below_high, above_low = (each.clamp(min=-20).sigmoid_() for each in (to_high, to_low))
+        span = ((high - low) * self.sharpness).clamp_(1e-5, 30)
+        inside = 1 - (span * -_LOG2_E).exp2_()
+        masses = (self.weights * below_high).mul_(above_low).mul_(inside)
+        total = masses.sum(-2, keepdim=True).add_(_LEAST_MASS)
+        shares = masses.div_(total)
+        of_logits, of_moves, of_scales = outputs.chunk(3, -2)
+        torch.mul(self.weights, 1 - _LEAST_MASS / total, out=of_logits).sub_(shares)
+        torch.sub(above_low, below_high, out=of_moves).mul_(self.sharpness).mul_(shares).mul_(widths)
+        slopes = (
+            to_high.addcmul_(to_high, below_high, value=-1).add_(to_low).addcmul_(to_low, above_low, value=-1)
+        )
+        slopes.addcdiv_(span, inside).sub_(span).mul_(shares)
+        torch.ops.aten.hardtanh_backward.grad_input(slopes, of_scales, *_LOG_SCALES, grad_input=of_scales)
+        return total.log_().neg_()
 
     def below(self, scores: Tensor) -> Tensor:
         """The distribution function at each of `scores`, for every row."""

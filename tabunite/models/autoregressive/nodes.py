@@ -30,9 +30,10 @@ class Role(IntEnum):
     DETAIL = 4
     ANCHOR = 5  # known before the column's own cell is
     ERROR = 6  # how far the cell lies from an anchor
+    WAVE = 7  # a sine or cosine of the score
 
 
-_NUMBER_ROLES = [Role.LINEAR, Role.LOG, Role.SCORE, *[Role.DETAIL] * 2 * len(_FREQUENCIES)]
+_NUMBER_ROLES = [Role.LINEAR, Role.LOG, Role.SCORE, *[Role.WAVE] * 2 * len(_FREQUENCIES)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Cells:
 
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Cells":
         return Cells(**{name: change(part) for name, part in vars(self).items() if part is not None})
+
+
+def _tanh(values: Tensor, unit: float) -> Tensor:
+    """In place, and by way of the sigmoid, which is several times faster on a CPU."""
+    return values.mul_(2 / unit).sigmoid_().mul_(2).sub_(1)
 
 
 def _with_waves(scales: Tensor) -> Tensor:
@@ -181,7 +187,7 @@ class CurveNode(NumberNode):
         anchors = torch.stack([scores[anchor] for anchor in self.anchors])
         board[self.start] = anchors[0]
         others = board[self.start + 1 : self.start + len(anchors)]
-        torch.tanh((anchors[1:] - anchors[0]) / (2 * self.anchors[0].width), out=others)
+        _tanh(torch.sub(anchors[1:], anchors[0], out=others), 2 * self.anchors[0].width)
         return anchors
 
     def close(self, board: Tensor, cells: Cells, anchors: Tensor | None) -> None:
@@ -191,7 +197,7 @@ class CurveNode(NumberNode):
             states = cells.choices.clamp(max=len(self.numbers) - 1)
             scales = scales.where(is_on_curve, self.axis.by_state.index_select(1, states))
         errors = [
-            ((scales[SCORE] - anchors[at]) / (3 * self.anchors[at].width)).tanh_().mul_(2 * is_on_curve)[None]
+            _tanh(scales[SCORE] - anchors[at], 3 * self.anchors[at].width).mul_(2 * is_on_curve)[None]
             for at in (0, FITS)
         ]
         features = [*errors, _with_waves(scales), self._flags.index_select(1, cells.choices)]

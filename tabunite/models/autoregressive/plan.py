@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from tabunite.bundle import Bundle, revive
+from tabunite.encoding.points import Point
 from tabunite.encoding.spikes import SpikeEncoder
 from tabunite.models.autoregressive.anchors import FITS, RIDGES, Anchor
 from tabunite.models.autoregressive.axis import SCORE
@@ -56,6 +57,9 @@ class Plan:
                     DistanceNode("\0distance", nodes[-1].rows.stop, device, np.ones(1), corners=ends)
                 )
         return nodes
+
+    def drawn_points(self, encoder: SpikeEncoder) -> list[Point]:
+        return [point for point in encoder.points if set(point.names).isdisjoint(self.given)]
 
     def drawing_heads(self, nodes: list[Node]) -> list[Head]:
         return [

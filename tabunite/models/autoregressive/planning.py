@@ -1,6 +1,7 @@
 """Making the plan from the taught rows. All evidence counts people, so many visits prove no more than one."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -26,7 +27,8 @@ _MOST_TRAITS = 256
 _MOST_TARGETS = 24
 _MOST_HEADLINES = 16
 _THRESHOLD = 3.0
-_READ = (Role.SCORE, Role.FLAG, Role.DETAIL)
+_PEOPLE_A_SPARE = 150
+_READ = (Role.SCORE, Role.FLAG, Role.WAVE, Role.DETAIL)
 
 
 class Planner:
@@ -40,6 +42,7 @@ class Planner:
     ) -> None:
         """`taught` is in random order. Columns of many labels get their profiles into `cells`."""
         self._encoder, self._cells, self._people = encoder, cells, people
+        self._taught = len(taught)
         self._rows = taught[: min(_MOST_ROWS, _MOST_CELLS // len(cells))]
         sources = link_sources(encoder, given)
         sizes = {name: len(column) for name, column in (encoder.labels | encoder.numbers).items()}
@@ -114,7 +117,9 @@ class Planner:
         board = centred(read(self._nodes, cells, self._rows)[0].numpy())
         columns = [node for node in self._nodes if node.name in cells]
         for node in columns:
-            others = _rows_in(self._near(node, [each for each in columns if each is not node]), *_READ)
+            near = self._near(node, [each for each in columns if each is not node])
+            # Waves say nothing sound beyond the values that they were learned on, where a gap often lies.
+            others = _rows_in(near, *(role for role in _READ if role != Role.WAVE))
             parts = [board[others], board[node.rows_in(*_READ)[:_MOST_TARGETS]]]
             is_filled = known[node.name][self._rows].numpy()
             if is_filled.any() and not is_filled.all():
@@ -163,7 +168,16 @@ class Planner:
         inputs += [
             details[each] for each in select(centred(features[details]), own, people, most, _THRESHOLD)
         ]
-        return list(dict.fromkeys(inputs))[:most]
+        # A feature that acts only together with another has no linear effect to be selected by. So the room
+        # that is left goes to the plain scores and the nearest columns, as far as there are people to learn
+        # from. Not to groups of labels: those were formed with each row's own cells.
+        ungrouped = [each for each in earlier if each.groups is None]
+        offered = dict.fromkeys(
+            [*headlines[::-1], *_rows_in(ungrouped, *_READ, Role.ERROR, Role.ANCHOR)[::-1]]
+        )
+        spare = (row for row in offered if row not in inputs and np.ptp(features[row]))
+        inputs += list(islice(spare, min(int(self._taught * self.worth[node.name]) // _PEOPLE_A_SPARE, most)))
+        return list(dict.fromkeys(inputs))[: most - 1]  # beside the bias
 
 
 def _rows_in(nodes: list[Node], *roles: Role) -> list[int]:

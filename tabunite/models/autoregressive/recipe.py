@@ -14,16 +14,18 @@ class Recipe:
     # which drawn rows meet only roughly.
     jitter: float
     learning_rate: float = 0.022
-    weight_decay: float = 0.02
+    weight_decay: float = 0.1
     sparsity: float = 0.22  # the group lasso on each input, times the root of the number of people
     tolerance: float = 0.02  # held-out loss, in nats, that a column may slip from its best
-    imputer_share: float = 0.3  # of `steps`, for the networks that fill empty cells
+    imputer_share: float = 0.3  # of `steps`, for the networks that fill empty cells; 0 trains none
 
     @property
     def of_imputer(self) -> "Recipe":
         steps = max(round(self.steps * self.imputer_share), min(self.steps, 100))
         smaller = replace(self, width=max(self.width // 2, 1), steps=steps)
-        return replace(smaller, jitter=0.0, tolerance=0.0, learning_rate=1.5 * self.learning_rate)
+        return replace(
+            smaller, jitter=0.0, tolerance=0.0, weight_decay=0.02, learning_rate=1.5 * self.learning_rate
+        )
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,27 @@ class _Effort:
 
 _EFFORTS = {
     "quick": _Effort(16, 48, 12, 150, 400_000),
-    "normal": _Effort(32, 64, 32, 200, 1_500_000),
-    "high": _Effort(64, 96, 80, 400, 8_000_000),
-    "paper": _Effort(96, 128, 200, 1_000, 40_000_000),
+    "normal": _Effort(32, 80, 32, 200, 1_500_000),
+    "high": _Effort(64, 112, 80, 400, 8_000_000),
+    "paper": _Effort(96, 144, 200, 1_000, 40_000_000),
 }
 
 
 def recipe_for(effort: str, rows: int, columns: int) -> Recipe:
     level = _EFFORTS[effort]
     batch = 128 if rows < 3_000 else 256 if rows < 12_000 else 512
-    size = 0.75 if rows < 8_000 else 1
     # A narrow table is cheap, and a detector or a plot sees all of its fine structure.
-    passes = int(level.passes * min(max(10 / columns, 1) ** 1.5, 4))
+    narrowness = max(10 / columns, 1)
+    passes = int(level.passes * min(narrowness**1.5, 4))
+    size = 0.5 if rows < 500 else 0.75 if rows < 8_000 else 1 if rows < 24_000 else 1.5
     return Recipe(
-        int(level.width * size),
+        int(level.width * size * (min(round(narrowness), 2) if rows >= 4_000 else 1)),
         int(level.inputs * size),
-        steps=max(min(passes * rows, level.most_rows_seen) // batch, level.fewest_steps),
+        steps=max(
+            min(passes * rows, level.most_rows_seen) // batch,
+            level.fewest_steps * (2 if rows < 500 else 3) // 3,
+        ),
         batch=batch,
         calibration_rows=min(max(2 * rows, 4_096), 32_768),
-        jitter=0.08 * min(2_000 / rows, 1) ** (1 / 3),
+        jitter=0.08 * min(2_000 / rows, 1) ** 0.5,
     )

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from tabunite.models.autoregressive.calibration import Calibration
-from tabunite.models.autoregressive.mixture import Mixture, pick
+from tabunite.models.autoregressive.mixture import Mixture, pick, softmax
 from tabunite.models.autoregressive.network import Network
 from tabunite.models.autoregressive.nodes import Cells, CurveNode, Node, blank_board
+from tabunite.models.autoregressive.places import Place
 from tabunite.models.autoregressive.plan import ANCHOR_OF_BUMP
 
 UNIFORMS = 3  # that one cell takes: for its option, for its bump or its member, and for its place in the bump
@@ -53,18 +54,30 @@ class Walk:
 
 
 class Sampler:
-    def __init__(self, nodes: list[Node], network: Network | None, calibration: Calibration) -> None:
-        self.nodes, self.network, self.calibration = nodes, network, calibration
+    def __init__(
+        self, nodes: list[Node], network: Network | None, calibration: Calibration, dtype: torch.dtype
+    ) -> None:
+        self.nodes, self.network, self.calibration, self._dtype = nodes, network, calibration, dtype
         self.device = nodes[0].device
         self._anchor_of_bump = torch.from_numpy(ANCHOR_OF_BUMP).to(self.device)
+        self.places: dict[str, tuple[Place, slice]] = {}  # by the coordinate that is drawn last
         self._members = {
             node.name: Members(node.groups, node.shares, self.device)
             for node in nodes
             if node.groups is not None
         }
 
-    def uniforms(self, rows: int, random: torch.Generator) -> Tensor:
-        return torch.rand(len(self.nodes), UNIFORMS, rows, generator=random, device=self.device)
+    def span(self, names: list[str]) -> slice:
+        """The nodes from the first of these to the last."""
+        found = [at for at, node in enumerate(self.nodes) if node.name in names]
+        return slice(found[0], found[-1] + 1)
+
+    def add(self, place: Place) -> None:
+        span = self.span(place.point.names)
+        self.places[self.nodes[span.stop - 1].name] = place, span
+
+    def uniforms(self, rows: int, random: torch.Generator, depth: int | None = None) -> Tensor:
+        return torch.rand(depth or len(self.nodes), UNIFORMS, rows, generator=random, device=self.device)
 
     def walk(
         self,
@@ -72,6 +85,7 @@ class Sampler:
         given: Mapping[str, Cells] = {},
         limits: Mapping[str, Limit] = {},
         calibrates: bool = False,
+        moves_points: bool = True,
     ) -> Walk:
         """As many nodes as there are `uniforms` for. The rows are a function of those alone."""
         nodes, rows = self.nodes[: len(uniforms)], uniforms.shape[2]
@@ -82,17 +96,30 @@ class Sampler:
                 walk.cells[node.name] = given[node.name]
             elif self.network and node.name in self.network:
                 by_bump = 0.0 if anchors is None else anchors.index_select(0, self._anchor_of_bump)
-                logits, mixture = self.network.predict(node.name, walk.board, by_bump)
+                logits, mixture = self.network.predict(node.name, walk.board, by_bump, self._dtype)
                 if isinstance(node, CurveNode):
                     node.forbid_empty_links(logits, walk.cells)
                 if calibrates:
                     self.calibration.fit(node, logits, mixture)
-                chances = (logits + self.calibration.biases[node.name]).softmax(0)
+                chances = softmax(logits.add_(self.calibration.biases[node.name]))
                 walk.cells[node.name] = self._draw(node, chances, mixture, own, limits.get(node.name), walk)
             else:
                 continue
             node.close(walk.board, walk.cells[node.name], anchors)
+            if moves_points and node.name in self.places:
+                self._move(*self.places[node.name], uniforms, limits, walk)
         return walk
+
+    def _move(
+        self, place: Place, span: slice, uniforms: Tensor, limits: Mapping[str, Limit], walk: Walk
+    ) -> None:
+        # The last digits of the numbers that chose the coordinates' options are as good as fresh ones.
+        luck = (uniforms[[span.start, span.stop - 1], 0] * 1_024).frac_()
+        walk.cells |= place.moved(walk.cells, luck, {name: each.intervals for name, each in limits.items()})
+        for node in self.nodes[span]:
+            anchors = node.open(walk.board)
+            if node.name in walk.cells:
+                node.close(walk.board, walk.cells[node.name], anchors)
 
     def _draw(
         self,

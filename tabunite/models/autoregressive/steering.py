@@ -86,7 +86,9 @@ class Steering:
 
     def _weigh(self, noise: Tensor) -> Tensor:
         """The log of the weight, less what the tilt has already made up."""
-        walk = self._sampler.walk(torch.special.ndtr(noise + self._tilt), limits=self._limits)
+        walk = self._sampler.walk(
+            torch.special.ndtr(noise + self._tilt), limits=self._limits, moves_points=False
+        )
         return walk.log_weights - self._tilt.flatten() @ noise.flatten(0, 1)
 
     def _noise(self, rows: int, random: torch.Generator) -> Tensor:

@@ -13,7 +13,7 @@ from tabunite.models.stateflow.network import Network, Posterior
 from tabunite.models.stateflow.recipe import Recipe
 from tabunite.models.stateflow.space import Space
 from tabunite.training.hardware import Hardware
-from tabunite.training.loop import Schedule, train
+from tabunite.training.loop import Optimizer, Schedule, train
 from tabunite.training.options import TrainingLog, TrainOptions
 from tabunite.training.shampoo import Shampoo
 from tabunite.training.stopping import HeldOutStop, split_rows
@@ -53,7 +53,7 @@ def _loss(space: Space, posterior: Posterior, batch: Batch) -> Tensor:
     return gaussian + _CrossEntropy.apply(posterior.learned, posterior.own, space, batch.indices, asked_index)
 
 
-def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[torch.optim.Optimizer]:
+def _optimizers(network: Network, recipe: Recipe, hardware: Hardware) -> list[Optimizer]:
     named = dict(network.named_parameters())
     matrices = [named.pop(name) for name in list(named) if recipe.shampoo and not name.endswith("bias")]
     adam = torch.optim.AdamW(
