@@ -8,8 +8,11 @@ is scored against the other. With `OMP_NUM_THREADS=1`, CPU seconds compare fairl
 """
 
 import argparse
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measuring import markdown_row
 from model_runs import PEER, Run, run_ours, run_peer, warm_up
 from model_tables import FRESH_TABLES, Case, load_halves
@@ -26,11 +29,22 @@ _SCORES = {
 
 def cells_of(case: Case, run: Run, peer: Run | None) -> list[str]:
     scores = [score(case.train, sample, case.test, only=_SCORES).metrics for sample in run.samples]
-    cells = [f"{np.mean([each[name] for each in scores]):.3f}" for name in _SCORES]
+    cells = [f"{np.mean([each[name] for each in scores]):.3f}" if scores else "" for name in _SCORES]
     for name in ("fit_seconds", "sample_seconds"):
         clock, cpu = getattr(run, name)
         cells += [f"{clock:.2f}", f"{cpu:.2f}", f"{getattr(peer, name)[1] / cpu:.1f}" if peer else ""]
-    return cells
+    return [*cells, "" if run.save_seconds is None else f"{run.save_seconds[1]:.2f}"]
+
+
+def peer_run(case: Case, kept: Path | None, may_run: bool, samples: int) -> Run | None:
+    """The peer takes most of the time, so a run of it can be kept, and then serves the later ones."""
+    if kept and kept.exists():
+        run = pd.read_pickle(kept)
+        return replace(run, samples=run.samples[:samples])
+    run = run_peer(case, samples) if may_run else None
+    if kept and run:
+        pd.to_pickle(run, kept)
+    return run
 
 
 def main() -> None:
@@ -38,19 +52,21 @@ def main() -> None:
     parser.add_argument("--table", nargs="+", default=FRESH_TABLES)
     parser.add_argument("--model", nargs="+", default=["tabunite"])
     parser.add_argument("--effort", nargs="+", default=["normal"])
-    parser.add_argument("--samples", type=int, default=1)
+    parser.add_argument("--samples", type=int, default=1, help="that are scored; 0 only times")
     parser.add_argument("--no-peer", action="store_true")
-    parser.add_argument("--uses", action="store_true", help="also a regression, `impute` and `--where`")
+    parser.add_argument("--peer-runs", type=Path, help="a folder of your own that keeps the peer's runs")
+    parser.add_argument("--uses", action="store_true", help="also a regression, `impute`, `--where` and maps")
     arguments = parser.parse_args()
     times = [
         f"{step} {unit}" for step in ("fit", "sample") for unit in ("s", "CPU s", "times the peer's speed")
     ]
-    headings = ["table", "model", *_SCORES.values(), *times, *(USES if arguments.uses else ())]
+    headings = ["table", "model", *_SCORES.values(), *times, "save CPU s", *(USES if arguments.uses else ())]
     print(markdown_row(headings, is_heading=True))
     warm_up()
     for name in arguments.table:
         case = load_halves(name)
-        peer = None if arguments.no_peer else run_peer(case, arguments.samples)
+        kept = arguments.peer_runs and arguments.peer_runs / f"peer.{name}.pkl"
+        peer = peer_run(case, kept, not arguments.no_peer, arguments.samples)
         if peer:
             print(markdown_row([name, PEER, *cells_of(case, peer, None)]), flush=True)
         for model in arguments.model:

@@ -26,6 +26,7 @@ class Run:
     fit_seconds: np.ndarray | None = None  # by the clock, and on the CPU
     sample_seconds: np.ndarray | None = None
     model: Synthesizer | None = None
+    save_seconds: np.ndarray | None = None  # in which the default model trains its imputer
 
 
 def clocks() -> np.ndarray:
@@ -52,13 +53,14 @@ def run_ours(case: Case, model: str, effort: str, samples: int) -> Run:
     """The samples that are scored are those of `synth`, which redraws copies of real rows."""
     fitted, fit_seconds = _fit(case, model, effort)
     with TemporaryDirectory() as scratch:
-        fitted.save(saved := Path(scratch) / "model")
         started = clocks()
+        fitted.save(saved := Path(scratch) / "model")
+        save_seconds, started = clocks() - started, clocks()
         for seed in range(2):
             write_table(Synthesizer.load(saved).sample(len(case.train), seed), Path(scratch) / "rows.parquet")
         sample_seconds = (clocks() - started) / 2
     drawn = [fitted.sample(len(case.train), seed=seed) for seed in range(samples)]
-    return Run(drawn, fit_seconds, sample_seconds, fitted)
+    return Run(drawn, fit_seconds, sample_seconds, fitted, save_seconds)
 
 
 def run_peer(case: Case, samples: int) -> Run:

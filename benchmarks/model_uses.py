@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from model_tables import Case
 from scipy.linalg import qr
+from scipy.spatial import KDTree
 from scipy.special import expit
 from scipy.stats import ks_2samp
 
@@ -18,6 +19,8 @@ USES = [
     "impute: RMSE / sd",
     "impute CPU s",
     *(f"where {asked}: {what}" for asked in ("label", "top 10%", "top 1%") for what in ("KS", "CPU s")),
+    "misplaced",
+    "misplaced fresh rows",
 ]
 _HIDDEN_SHARE = 0.1
 _IMPUTED_ROWS = _STEERED_ROWS = 5_000
@@ -28,7 +31,25 @@ _SAMPLES = 3
 
 def measure_uses(case: Case, model: Synthesizer) -> list[str]:
     figures = [*_regression(case, model), *_imputing(case, model), *_steering(case, model)]
+    figures += [_misplaced(rows, case.train) for rows in (model.sample(seed=0), case.test)]
     return ["" if np.isnan(figure) else f"{figure:.3f}" for figure in figures]
+
+
+def _misplaced(rows: pd.DataFrame, real: pd.DataFrame) -> float:
+    """Taxis over 100 km/h as the crow flies, or houses over 2 km from every real one of their zip code."""
+
+    def kilometres(latitude: pd.Series, longitude: pd.Series) -> np.ndarray:
+        return 111.2 * np.c_[latitude, longitude * np.cos(np.radians(round(latitude.median())))]
+
+    if "pickup_latitude" in real:
+        start, end = (kilometres(rows[f"{at}_latitude"], rows[f"{at}_longitude"]) for at in ("pickup", "dropoff"))
+        return (np.hypot(*(end - start).T) > 100 * rows["trip_duration"] / 3600).sum()
+    if "zipcode" in real:
+        known, asked = (
+            np.c_[kilometres(each["lat"], each["long"]), 100 * each["zipcode"].astype(float)] for each in (real, rows)
+        )
+        return (KDTree(known).query(asked)[0] > 2).sum()
+    return np.nan
 
 
 def _numbers(table: pd.DataFrame) -> list[str]:

@@ -177,7 +177,9 @@ class _Mover:
         takers = np.resize(self.rng.permutation(needy), len(partners))
         trial, sound = self._try(takers, partners)
         returned, is_sound_too = self._try(partners[sound], takers[sound])
-        fits = np.flatnonzero(is_sound_too)
+        # The nearest value that fits does the least harm to all else that the two cells went with.
+        changes = np.abs(self.cells[self.name][takers] - self.cells[self.name][partners])[sound]
+        fits = np.flatnonzero(is_sound_too)[np.argsort(changes[is_sound_too], kind="stable")]
         fits = fits[np.unique(takers[sound][fits], return_index=True)[1]]
         self._keep(takers, trial, np.flatnonzero(sound)[fits])
         self._keep(partners[sound], returned, fits)

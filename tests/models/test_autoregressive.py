@@ -242,3 +242,25 @@ def test_a_smoothed_curve_rises_and_stays_near_the_real_one(seed, rows, decimals
         rest = values[~values.isin(numbers.states)]
         drawn = pd.Series(curve.value_at(np.linspace(0, 1, 2000))).round(decimals)
         assert distance(drawn, rest) <= 6 / len(rest) + 1 / len(rest) ** 0.5
+
+
+def test_members_take_turns_at_the_rows_and_draw_as_they_were_trained(monkeypatch):
+    monkeypatch.setenv("TABUNITE_PRECISION", "float32")
+    sampler = fit(MODEL, accounts(1000, 0), steps=30, members=3)[0].sampler
+    network, board = sampler.network, sampler.walk(sampler.uniforms(7, torch.Generator())).board
+    outputs = [each for stack in network(board, network.inputs)[0] for each in stack]
+    for name in ("tier", "debt", "score"):
+        trained = [each for head, each in zip(network.heads, outputs, strict=True) if head.name == name]
+        logits = network.predict(name, board, 0.0)[0]
+        expected = torch.stack([trained[row % 3][: len(logits), row] for row in range(7)], 1)
+        prior = next(head.prior for head in network.heads if head.name == name)
+        assert (logits - expected).numpy() == pytest.approx(np.log(prior)[:, None] + np.zeros(7), abs=1e-4)
+        assert not torch.equal(trained[0], trained[1])
+
+
+def test_a_later_column_follows_the_place_that_a_point_was_moved_to():
+    rng = np.random.default_rng(0)
+    towns = rng.uniform(0, 1, (60, 2))[rng.integers(60, size=4000)] + rng.normal(0, 1e-3, (4000, 2))
+    table = pd.DataFrame(towns, columns=["lat", "lon"]).assign(sun=towns[:, 0] + rng.normal(0, 0.002, 4000))
+    sample = fit(MODEL, table, steps=200)[0].sample(2000, 0)
+    assert (sample["sun"] - sample["lat"]).abs().median() < 0.01

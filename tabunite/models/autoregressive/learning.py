@@ -67,7 +67,7 @@ class Learner:
         recipe, hardware, nodes = self._recipe, self._hardware, self._nodes
         if not self.plan.inputs:
             return Sampler(nodes, None, Calibration(), hardware.dtype), TrainingLog()
-        network = Network(self.plan.drawing_heads(nodes), recipe.width).to(hardware.device)
+        network = Network(self.plan.drawing_heads(nodes), recipe.width, recipe.members).to(hardware.device)
         examples = Examples(nodes, self._cells, self._intervals, self._rows(network, recipe))
         lessons = Lessons(network, examples, hardware)
         network, log = self._fit(network, lessons, recipe, phases.options(_DRAWING_SHARE))

@@ -99,7 +99,7 @@ class Lessons:
         if stack.is_continuous:
             low, high, is_rest = targets[:, 2:5].split(1, 1)
             anchors = targets[:, 5:].index_select(1, self._anchor_of_bump) if targets.shape[1] > 5 else 0.0
-            widths, offsets = stack.bumps.unbind(1)
-            losses.addcmul_(Mixture.of(rest, anchors, widths, offsets).loss(low, high, rest, widths), is_rest)
+            mixture = Mixture.of(rest, anchors, *stack.bumps.unbind(1))
+            losses.addcmul_(mixture.loss(low, high, rest, stack.bumps[:, 0]), is_rest)
             rest.mul_(is_rest)
         return losses.sum((1, 2))

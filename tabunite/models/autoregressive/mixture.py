@@ -9,10 +9,10 @@ import torch
 from scipy.special import ndtri
 from torch import Tensor
 
-BUMPS = 9
+BUMPS = 12
 OUTPUTS = 3 * BUMPS
 # Where each bump starts, in widths from its anchor. Bumps on one anchor must differ, or they stay alike.
-OFFSETS = 0.7 * ndtri((np.array([1, 0, 2, 4, 3, 5, 7, 8, 6]) + 0.5) / BUMPS)
+OFFSETS = 0.7 * ndtri((np.array([1, 0, 2, 4, 3, 8, 6, 5, 7, 10, 9, 11]) + 0.5) / BUMPS)
 
 _SCALE = 0.42  # of a bump, in widths: with the offsets, the mixture starts about one width wide
 _LOG_SCALES = -5, 3
@@ -45,10 +45,10 @@ class Mixture(NamedTuple):
     sharpness: Tensor  # one over the scale
 
     @classmethod
-    def of(cls, outputs: Tensor, anchors: Tensor | float, widths: Tensor, offsets: Tensor) -> Self:
+    def of(cls, outputs: Tensor, anchors: Tensor | float, widths: Tensor, offsets: Tensor, odds: Tensor) -> Self:
         logits, moves, log_scales = outputs.chunk(3, -2)
         sharpness = log_scales.clamp(*_LOG_SCALES).mul_(-_LOG2_E).exp2_().div_(widths * _SCALE)
-        return cls(softmax(logits), (moves + offsets).mul_(widths).add_(anchors), sharpness)
+        return cls(softmax(logits + odds), (moves + offsets).mul_(widths).add_(anchors), sharpness)
 
     def masses(self, low: Tensor, high: Tensor) -> Tensor:
         """Each bump's weight between two scores. Unlike a difference of sigmoids, this is exact far out."""

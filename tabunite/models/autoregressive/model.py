@@ -126,13 +126,13 @@ class AutoregressiveFlow(Generator):
         hardware, plan = Hardware.choose(device), Plan.from_bundle(bundle.part("plan"))
         recipe, nodes = Recipe(**bundle.part("network").meta), plan.nodes(encoder, hardware.device)
 
-        def network(part: str, heads: list[Head], width: int) -> Network:
+        def network(part: str, heads: list[Head], sizes: Recipe) -> Network:
             with hardware.seeded(0):
-                loaded = Network(heads, width)
+                loaded = Network(heads, sizes.width, sizes.members)
             load_weights(loaded, bundle.part(part).arrays)
             return loaded.to(hardware.device)
 
-        drawing = network("network", plan.drawing_heads(nodes), recipe.width) if plan.inputs else None
+        drawing = network("network", plan.drawing_heads(nodes), recipe) if plan.inputs else None
         sampler = Sampler(
             nodes,
             drawing,
@@ -143,7 +143,7 @@ class AutoregressiveFlow(Generator):
             sampler.add(Place(encoder, point, bundle.part("cuts").arrays[str(at)]))
         if not plan.clues:
             return cls(encoder, recipe, hardware, plan, sampler, None)
-        imputing = network("imputer", plan.imputing_heads(nodes), recipe.of_imputer.width)
+        imputing = network("imputer", plan.imputing_heads(nodes), recipe.of_imputer)
         centres = floats(bundle.part("centres").arrays["features"], hardware.device)
         imputer = Imputer(encoder, nodes, imputing, centres)
         return cls(encoder, recipe, hardware, plan, sampler, lambda: imputer)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import pad, silu
 
 from tabunite.models.autoregressive.mixture import OUTPUTS, Mixture
 
@@ -31,7 +31,7 @@ class Head:
     inputs: Sequence[int]  # rows of the board
     prior: np.ndarray  # of its options
     scores: np.ndarray | None = None  # of its options, if they are numbers
-    bumps: np.ndarray | None = None  # their widths and offsets, if the column is continuous
+    bumps: np.ndarray | None = None  # their widths, offsets and log odds, if the column is continuous
 
     @cached_property
     def stack(self) -> tuple[bool, int]:
@@ -68,7 +68,7 @@ class Stack(nn.Module):
             self.register_buffer(name, torch.tensor(array, dtype=torch.float32), persistent=False)
         self.weight = nn.Parameter(torch.zeros(len(heads), outputs, hidden), requires_grad=False)
 
-    def matrix(self, dtype: torch.dtype, part: int | slice = slice(None)) -> Tensor:
+    def matrix(self, dtype: torch.dtype, part: slice = slice(None)) -> Tensor:
         """From the hidden units to the options' logits, and then to the outputs of the mixture."""
         return (self.expansion[part] @ self.weight[part] if self._is_smooth else self.weight[part]).to(dtype)
 
@@ -113,9 +113,10 @@ def _back_through_gates(gradient: Tensor, gate: Tensor, gates: Tensor, value: Te
 class Network(nn.Module):
     inputs: Tensor
 
-    def __init__(self, heads: Sequence[Head], width: int) -> None:
+    def __init__(self, heads: Sequence[Head], width: int, members: int = 1) -> None:
+        """With several `members`, each column has as many networks, which take turns at the rows."""
         super().__init__()
-        self.heads = sorted(heads, key=lambda head: head.stack)
+        self.heads = heads = sorted((head for head in heads for _ in range(members)), key=lambda head: head.stack)
         room = max(len(head.inputs) for head in heads) | 1  # with the bias an even number, for bfloat16
         inputs = [[0, *head.inputs, *[0] * (room - len(head.inputs))] for head in self.heads]
         self.register_buffer("inputs", torch.tensor(inputs), persistent=False)
@@ -125,7 +126,8 @@ class Network(nn.Module):
         self.stacks, self.last = stacks, nn.ModuleList(stacks)
         self.sizes = [len(stack.heads) for stack in stacks]
         places = [(stack, at) for stack in stacks for at in range(len(stack.heads))]
-        self._places = {head.name: (at, *places[at]) for at, head in enumerate(self.heads)}
+        self._places = {heads[at].name: (at, *places[at]) for at in range(0, len(heads), members)}
+        self._members = members
         self._frozen: dict[tuple[str, torch.dtype], tuple[Tensor, ...]] = {}
         self.requires_grad_(False)
 
@@ -173,9 +175,16 @@ class Network(nn.Module):
         self, name: str, board: Tensor, anchors: Tensor | float, dtype: torch.dtype = torch.float32
     ) -> tuple[Tensor, Mixture | None]:
         """One column's logits, and the mixture of its score. The weights must not change after this."""
-        dtype = dtype if board.shape[1] >= _FEWEST_ROWS_FOR_HALF else torch.float32
+        rows = board.shape[1]
+        dtype = dtype if rows >= _FEWEST_ROWS_FOR_HALF else torch.float32
         inputs, first, second, last, log_prior = self._frozen.get((name, dtype)) or self._freeze(name, dtype)
-        outputs = (last @ _layers(first, second, board.index_select(0, inputs).to(dtype)).hidden).float()
+        features = board.index_select(0, inputs).to(dtype)
+        if self._members == 1:
+            outputs = (last[0] @ _layers(first[0], second[0], features).hidden).float()
+        else:
+            turns = pad(features, (0, -rows % self._members)).unflatten(1, (-1, self._members))
+            outputs = (last @ _layers(first, second, turns.permute(2, 0, 1).contiguous()).hidden).float()
+            outputs = torch.stack(outputs.unbind(), 2).flatten(1)[:, :rows]
         _, stack, within = self._places[name]
         logits = outputs[: len(log_prior)].add_(log_prior)
         if not stack.is_continuous:
@@ -186,12 +195,12 @@ class Network(nn.Module):
         """One column's weights, without most of the padding."""
         at, stack, within = self._places[name]
         read, options = 16 * (len(self.heads[at].inputs) // 16 + 1), len(self.heads[at].prior)
-        last = stack.matrix(dtype, within)
+        own, last = slice(at, at + self._members), stack.matrix(dtype, slice(within, within + self._members))
         self._frozen[name, dtype] = (
             self.inputs[at, :read],
-            self.first_weight[at, :, :read].to(dtype).contiguous(),
-            self.second_weight[at].to(dtype),
-            torch.cat([last[:options], last[stack.options :]]),
+            self.first_weight[own, :, :read].to(dtype).contiguous(),
+            self.second_weight[own].to(dtype),
+            torch.cat([last[:, :options], last[:, stack.options :]], 1),
             stack.log_prior[within, :options],
         )
         return self._frozen[name, dtype]

@@ -16,8 +16,9 @@ from tabunite.models.autoregressive.mixture import BUMPS, OFFSETS
 from tabunite.models.autoregressive.network import Head
 from tabunite.models.autoregressive.nodes import CurveNode, DistanceNode, Node, NumberNode
 
-ANCHOR_OF_BUMP = np.arange(BUMPS) % (FITS + RIDGES)
+ANCHOR_OF_BUMP = np.r_[np.arange(FITS + RIDGES), np.arange(BUMPS - FITS - RIDGES) % FITS]
 
+_LOOSENESS = 2.0
 _ARRAYS = ("shares", "groups", "profiles")
 
 
@@ -102,8 +103,9 @@ def _head(node: Node, inputs: list[int], anchors: list[Anchor] | None) -> Head:
     if isinstance(node, CurveNode):
         of_bumps = [anchors[at] if anchors else Anchor() for at in ANCHOR_OF_BUMP]
         offsets = OFFSETS * [not anchor.is_ridge for anchor in of_bumps]
-        return Head(
-            node.name, inputs, node.prior, bumps=np.array([[each.width for each in of_bumps], offsets])
-        )
+        widths = np.array([anchor.width for anchor in of_bumps])
+        # A bump on a looser fit starts rarer, or a short training would leave it to throw outliers.
+        odds = -_LOOSENESS * np.log(widths / widths[0]).clip(0) * [not anchor.is_ridge for anchor in of_bumps]
+        return Head(node.name, inputs, node.prior, bumps=np.array([widths, offsets, odds]))
     scores = node.axis.by_state[SCORE].cpu().numpy() if isinstance(node, NumberNode) else None
     return Head(node.name, inputs, node.prior, scores)
