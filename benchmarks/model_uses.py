@@ -42,11 +42,14 @@ def _misplaced(rows: pd.DataFrame, real: pd.DataFrame) -> float:
         return 111.2 * np.c_[latitude, longitude * np.cos(np.radians(round(latitude.median())))]
 
     if "pickup_latitude" in real:
-        start, end = (kilometres(rows[f"{at}_latitude"], rows[f"{at}_longitude"]) for at in ("pickup", "dropoff"))
+        start, end = (
+            kilometres(rows[f"{at}_latitude"], rows[f"{at}_longitude"]) for at in ("pickup", "dropoff")
+        )
         return (np.hypot(*(end - start).T) > 100 * rows["trip_duration"] / 3600).sum()
     if "zipcode" in real:
         known, asked = (
-            np.c_[kilometres(each["lat"], each["long"]), 100 * each["zipcode"].astype(float)] for each in (real, rows)
+            np.c_[kilometres(each["lat"], each["long"]), 100 * each["zipcode"].astype(float)]
+            for each in (real, rows)
         )
         return (KDTree(known).query(asked)[0] > 2).sum()
     return np.nan

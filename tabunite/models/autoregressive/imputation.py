@@ -16,7 +16,7 @@ from tabunite.encoding.states import StateEncoder
 from tabunite.models.autoregressive.axis import floats
 from tabunite.models.autoregressive.cells import cells_of
 from tabunite.models.autoregressive.lessons import Examples, Lessons
-from tabunite.models.autoregressive.network import Network
+from tabunite.models.autoregressive.network import Network, Stack
 from tabunite.models.autoregressive.nodes import Cells, CurveNode, DistanceNode, Node, read
 from tabunite.training.hardware import Hardware
 
@@ -30,6 +30,11 @@ def filled_cells(encoder: StateEncoder, cells: dict[str, Cells]) -> dict[str, Te
     return {name: cells[name].choices < len(column) - column.has_missing for name, column in columns.items()}
 
 
+def _anchor_row(node: Node) -> int:
+    """Every bump starts at the column's best anchor, which carries a trend past the rows that were seen."""
+    return node.start if isinstance(node, CurveNode) and node.anchors[0].terms else 0
+
+
 def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     """Sets of columns, by their places in `known`, and for each row of the board the set that it needs."""
     places = {name: at for at, name in enumerate(known)}
@@ -37,7 +42,7 @@ def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]
     for node in nodes:
         columns = node.corners if isinstance(node, DistanceNode) else [node]
         needs += [{places[each.name] for each in columns}] * (node.rows.stop - node.start)
-        if isinstance(node, CurveNode) and node.anchors[0].terms:
+        if isinstance(node, CurveNode) and _anchor_row(node):
             needs[node.start] = set().union(*(needs[term] for term in node.anchors[0].terms))
     most = max(map(len, needs))
     padded = torch.tensor([sorted(each) + [min(each)] * (most - len(each)) for each in needs])
@@ -57,8 +62,18 @@ class HiddenLessons(Lessons):
         self.centres = torch.zeros(nodes[-1].rows.stop, device=hardware.device)
         self.centres[self.read_rows] = self.features[-8_192:].float().mean(0)
         self.features -= self.centres[self.read_rows].to(self.features.dtype)
+        starts = {node.name: _anchor_row(node) for node in nodes}
+        self._anchor_rows = {
+            stack.heads[0].name: torch.searchsorted(
+                self.read_rows, self.read_rows.new_tensor([starts[head.name] for head in stack.heads])
+            )
+            for stack in network.stacks
+        }
         # The same for every check, so that two of them differ only by the weights.
         self._luck = torch.rand(len(known) + 1, 4_096, device=hardware.device)
+
+    def anchors(self, stack: Stack, targets: Tensor, board: Tensor) -> Tensor:
+        return board.index_select(0, self._anchor_rows[stack.heads[0].name]).float()[:, None]
 
     def board(self, rows: Tensor, is_taught: bool) -> Tensor:
         size = len(self._luck), len(rows)
@@ -102,7 +117,8 @@ class Imputer:
         real_choices = len(column) - column.has_missing
         if not real_choices:
             return None
-        logits, mixture = self.network.predict(node.name, board.index_select(1, gaps), 0.0)
+        board = board.index_select(1, gaps)
+        logits, mixture = self.network.predict(node.name, board, board[_anchor_row(node)])
         if node.name in self.encoder.labels:
             return np.asarray(column.decode(_likeliest(node, logits, real_choices)))
         chances = logits[:real_choices].softmax(0).double().cpu().numpy()

@@ -26,7 +26,7 @@ class Examples:
     cells: dict[str, Cells]
     intervals: dict[str, Tensor]
     rows: Tensor
-    # For imputing: the cells that are not empty. Only those are asked for, and there are no anchors.
+    # For imputing: the cells that are not empty. Only those are asked for.
     known: dict[str, Tensor] | None = None
 
     def targets(self, node: Node, anchors: list[dict[str, Tensor]]) -> Tensor:
@@ -77,20 +77,24 @@ class Lessons:
             board += self._noise.narrow(1, int(torch.randint(_NOISE_SHIFTS, ())), len(rows))
         return board
 
+    def anchors(self, stack: Stack, targets: Tensor, board: Tensor) -> Tensor:
+        return targets[:, 5:].index_select(1, self._anchor_of_bump)
+
     def losses(self, network: Network, rows: Tensor, is_taught: bool = False) -> Tensor:
         """Minus each head's log-likelihood of these rows. If they are taught, it also sets the gradients."""
-        outputs, backward = network(self.board(rows, is_taught), self._inputs)
-        losses = [
-            self._loss(stack, output, targets.index_select(0, rows).flatten(1).T.contiguous())
-            for stack, output, targets in zip(network.stacks, outputs, self._targets, strict=True)
-        ]
+        board, losses = self.board(rows, is_taught), []
+        outputs, backward = network(board, self._inputs)
+        for stack, output, all_targets in zip(network.stacks, outputs, self._targets, strict=True):
+            targets = (
+                all_targets.index_select(0, rows).flatten(1).T.contiguous().unflatten(0, (len(output), -1))
+            )
+            losses.append(self._loss(stack, output, targets, board))
         if is_taught:
             backward(outputs)
         return torch.cat(losses)
 
-    def _loss(self, stack: Stack, outputs: Tensor, targets: Tensor) -> Tensor:
+    def _loss(self, stack: Stack, outputs: Tensor, targets: Tensor, board: Tensor) -> Tensor:
         """It overwrites `outputs` with its gradient."""
-        targets = targets.unflatten(0, (len(outputs), -1))
         options, is_asked = targets[:, :1].long(), targets[:, 1:2]
         logits, rest = outputs[:, : stack.options], outputs[:, stack.options :]
         chances = softmax(logits.add_(stack.log_prior))
@@ -98,8 +102,7 @@ class Lessons:
         torch.mul(chances, is_asked, out=logits).scatter_add_(1, options, -is_asked)
         if stack.is_continuous:
             low, high, is_rest = targets[:, 2:5].split(1, 1)
-            anchors = targets[:, 5:].index_select(1, self._anchor_of_bump) if targets.shape[1] > 5 else 0.0
-            mixture = Mixture.of(rest, anchors, *stack.bumps.unbind(1))
+            mixture = Mixture.of(rest, self.anchors(stack, targets, board), *stack.bumps.unbind(1))
             losses.addcmul_(mixture.loss(low, high, rest, stack.bumps[:, 0]), is_rest)
             rest.mul_(is_rest)
         return losses.sum((1, 2))

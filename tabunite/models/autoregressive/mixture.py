@@ -45,7 +45,9 @@ class Mixture(NamedTuple):
     sharpness: Tensor  # one over the scale
 
     @classmethod
-    def of(cls, outputs: Tensor, anchors: Tensor | float, widths: Tensor, offsets: Tensor, odds: Tensor) -> Self:
+    def of(
+        cls, outputs: Tensor, anchors: Tensor | float, widths: Tensor, offsets: Tensor, odds: Tensor
+    ) -> Self:
         logits, moves, log_scales = outputs.chunk(3, -2)
         sharpness = log_scales.clamp(*_LOG_SCALES).mul_(-_LOG2_E).exp2_().div_(widths * _SCALE)
         return cls(softmax(logits + odds), (moves + offsets).mul_(widths).add_(anchors), sharpness)

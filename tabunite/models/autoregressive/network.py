@@ -116,7 +116,9 @@ class Network(nn.Module):
     def __init__(self, heads: Sequence[Head], width: int, members: int = 1) -> None:
         """With several `members`, each column has as many networks, which take turns at the rows."""
         super().__init__()
-        self.heads = heads = sorted((head for head in heads for _ in range(members)), key=lambda head: head.stack)
+        self.heads = heads = sorted(
+            (head for head in heads for _ in range(members)), key=lambda head: head.stack
+        )
         room = max(len(head.inputs) for head in heads) | 1  # with the bias an even number, for bfloat16
         inputs = [[0, *head.inputs, *[0] * (room - len(head.inputs))] for head in self.heads]
         self.register_buffer("inputs", torch.tensor(inputs), persistent=False)

@@ -60,7 +60,10 @@ def recipe_for(effort: str, rows: int, columns: int) -> Recipe:
     return Recipe(
         int(level.width * size * (min(round(narrowness), 2) if rows >= 4_000 else 1)),
         int(level.inputs * size),
-        steps=max(min(passes * rows, level.most_rows_seen) // batch, level.fewest_steps * (2 if rows < 500 else 3) // 3),
+        steps=max(
+            min(passes * rows, level.most_rows_seen) // batch,
+            level.fewest_steps * (2 if rows < 500 else 3) // 3,
+        ),
         batch=batch,
         calibration_rows=min(max(2 * rows, 4_096), 32_768),
         jitter=0.08 * min(2_000 / rows, 1) ** 0.5,
