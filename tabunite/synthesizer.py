@@ -7,11 +7,12 @@ from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar, cast, overload
 
 import pandas as pd
 
 from tabunite.bundle import Bundle, revive
+from tabunite.chain.fit import Findings
 from tabunite.chain.sample import Fitted, whole
 from tabunite.errors import CheckFailedError, TabUniteError
 from tabunite.histories.fitting import fit_table
@@ -36,8 +37,10 @@ from tabunite.training.options import TrainingLog, TrainOptions
 
 _LOG = logging.getLogger("tabunite")
 
+Data = TypeVar("Data")  # what a model was fitted on, and gives: a frame, or a dict of them
 
-class Synthesizer:
+
+class Synthesizer(Generic[Data]):
     """A model of one table, or of related tables.
 
     `config` is a settings file, or its keys as a mapping. The other arguments win over it. Without either,
@@ -52,7 +55,7 @@ class Synthesizer:
     """
 
     def __init__(
-        self,
+        self: "Synthesizer[Any]",
         model: str | None = None,
         effort: str | None = None,
         seed: int | EllipsisType | None = ...,
@@ -87,9 +90,8 @@ class Synthesizer:
                 f"model {self.model!r} is its training rows, so it is for benchmarks and not safe to share"
             )
         self.log: TrainingLog | None = None
-        self.held_out: Any = (
-            None  # a mask of the fitted rows that it was not trained on, or one for each table
-        )
+        # A mask of the fitted rows that the model was not trained on, or one for each of related tables.
+        self.held_out: Any = None
         self._fitted: Fitted | HistoryModel | RelatedModel | None = None
         self._guard: CopyGuard | None = None
         # The share of rows that copy a rare real row when none is redrawn, as from a saved model.
@@ -97,12 +99,28 @@ class Synthesizer:
         self.check: Check | None = None  # the self-check's verdict; None if there was none
         self.guarantee: Guarantee | None = None
 
+    @overload
+    def fit(
+        self,
+        frame: pd.DataFrame | str | PathLike[str],
+        kinds: Mapping[Any, str] | None = None,
+        rules: Iterable[str] = (),
+    ) -> "Synthesizer[pd.DataFrame]": ...
+
+    @overload
+    def fit(
+        self,
+        frame: Mapping[str, pd.DataFrame],
+        kinds: Mapping[Any, str] | None = None,
+        rules: Iterable[str] = (),
+    ) -> "Synthesizer[dict[str, pd.DataFrame]]": ...
+
     def fit(
         self,
         frame: pd.DataFrame | Mapping[str, pd.DataFrame] | str | PathLike[str],
         kinds: Mapping[Any, str] | None = None,
         rules: Iterable[str] = (),
-    ) -> Self:
+    ) -> "Synthesizer[Any]":
         """Learn `frame`. `kinds` overrides inferred kinds, and `rules` adds to those that are found.
 
         Related tables are a dict of frames by name. Among those, a column is `TABLE.COLUMN`, and a rule
@@ -112,27 +130,25 @@ class Synthesizer:
         With `epsilon`, `frame` may be a file's path, so that the guarantee covers the reading too.
         """
         config = Settings.load(self.config, kinds=kinds, rules=rules)
-        if isinstance(frame, Mapping):
-            if self.model == PRIVATE_MODEL:
-                raise TabUniteError("differential privacy is offered for one table, and not for related ones")
-            related = RelatedModel.fit(*find_keys_to_fit(frame, config), config, self.options)
-            self._fitted, self._guard = related, None
-            held_out = related.held_out and {x: mask for x, mask in related.held_out.items() if x in frame}
-            vars(self).update(
-                log=related.log, held_out=held_out, check=related.check, copy_rate=related.copy_rate
-            )
-        elif self.model == PRIVATE_MODEL:
+        findings: Findings | RelatedModel
+        if self.model == PRIVATE_MODEL:
             from tabunite.private.fitting import fit_private
 
             self._fitted, self.guarantee = fit_private(frame, config, self.options.seed)
+            return self
+        if isinstance(frame, Mapping):
+            findings = RelatedModel.fit(*find_keys_to_fit(frame, config), config, self.options)
+            self._fitted, self._guard, masks = findings, None, findings.held_out
+            self.held_out = masks and {name: mask for name, mask in masks.items() if name in frame}
         elif isinstance(frame, pd.DataFrame):
             self._fitted, self._guard, findings = fit_table(frame, config, self.options, self._refuse)
-            vars(self).update(vars(findings))
+            self.held_out = findings.held_out
         else:
             raise TabUniteError(
                 f"expected a pandas DataFrame or a dict of them, not {type(frame).__name__}: "
                 "read files with read_table or read_tables"
             )
+        self.log, self.check, self.copy_rate = findings.log, findings.check, findings.copy_rate
         return self
 
     def _refuse(self, check: Check) -> None:
@@ -234,7 +250,7 @@ class Synthesizer:
         balance: Any = None,
         steps: int | None = None,
         scale: float | None = None,
-    ) -> Any:
+    ) -> Data:
         """`rows` new rows, by default as many as were fitted. Without a seed, every call differs.
 
         `where` maps a column to a value, a list of values, a `(low, high)` pair, or None for an empty cell.
@@ -245,9 +261,9 @@ class Synthesizer:
         of the top table.
         """
         if not self.is_related:
-            return whole(self.sample_batches(rows, seed, where, balance, steps, scale))
+            return cast(Data, whole(self.sample_batches(rows, seed, where, balance, steps, scale)))
         frames = self._related.sample(**self._request(rows, seed, where, balance, scale), tell=_LOG.warning)
-        return {name: frames[name] for name in self.keys.tables}
+        return cast(Data, {name: frames[name] for name in self.keys.tables})
 
     def sample_batches(
         self,

@@ -101,7 +101,7 @@ def test_a_plain_list_is_a_lookup(name, columns):
         ("regions", {"name": NAMES}),
         ("regions", {"name": TOWNS, "c3": [""] * 5 + ["ask anna@clinic.org"]}),
         ("wards", {"name": TOWNS, "description": ["General care"] * 5 + ["Led by Dr. Peter Novak"]}),
-        ("wards", {"name": TOWNS, "photo": [bytes(40)] * 6}),
+        ("wards", {"name": TOWNS, "photo": [b"\xff" * 40] * 6}),
         ("categories", {"name": TOWNS, "sex": ["F", "M"] * 3}),
         ("states", {"patient_no": serial(6, 70)}),
         ("diagnoses", {"code": ["E11", "J45"] * 3, "made": pd.date_range("2020-01-01", periods=6)}),
