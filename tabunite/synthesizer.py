@@ -310,7 +310,12 @@ class Synthesizer(Generic[Data]):
         Bundle({"about": about} | bundle.meta, bundle.arrays).save(Path(path))
 
     @classmethod
-    def load(cls, path: str | PathLike[str], device: str | None = None, config: Config = None) -> Self:
+    def load(
+        cls: type["Synthesizer[Any]"],
+        path: str | PathLike[str],
+        device: str | None = None,
+        config: Config = None,
+    ) -> "Synthesizer[Any]":
         if not Path(path).is_file():
             raise TabUniteError(f"{path}: no such model file")
         bundle = Bundle.load(Path(path))
