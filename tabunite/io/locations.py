@@ -69,8 +69,8 @@ def locate(where: AnyLocation) -> Location:
 
 
 def hide_passwords(message: str) -> str:
-    """For a message that quotes what a user typed."""
-    message = re.sub(r"(\w://?[^:/\s]*:).*@", r"\1***@", message)
+    """For a message that quotes what a user typed. A port and a database are no password."""
+    message = re.sub(r"(\w://?[^:/\s]*:)(?!\d{1,5}/[^@\s]*(?:\s|$)).*@", r"\1***@", message)
     return re.sub(r"(?i)(password=|pwd=)[^&\s]+", r"\1***", message)
 
 

@@ -279,6 +279,7 @@ def test_a_password_is_in_no_error_and_no_frame(databases, server):
             caught.value
         )
     assert hide_passwords(f"unrecognized arguments: {unquoted}").count("***@127.0.0.1") == 1
+    assert hide_passwords(shown := f"{locate(url)} or {locate(url)}") == shown
 
 
 def test_what_cannot_be_written_is_refused_in_one_line(databases, server, monkeypatch):

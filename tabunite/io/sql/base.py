@@ -31,7 +31,7 @@ class Database:
     """Any database that SQLAlchemy can read. The subclasses know more of theirs, and can write it."""
 
     dialect = ""
-    faults: tuple[type[Exception], ...] = (sa.exc.SQLAlchemyError,)
+    faults: tuple[type[Exception], ...] = (sa.exc.SQLAlchemyError, NotImplementedError)
 
     def __init__(self, location: Location, connection: Any) -> None:
         self.location, self.connection = location, connection
@@ -43,8 +43,11 @@ class Database:
     def open(cls, location: Location, writable: bool) -> Iterator[Self]:
         """Nothing is kept unless `commit` is called."""
         assert isinstance(location, Url)
-        driver = "+".join(filter(None, (location.dialect, location.driver)))
+        is_mysql = location.dialect in ("mysql", "mariadb")
+        driver = "+".join(filter(None, (location.dialect, location.driver or "pymysql" * is_mysql)))
         with server_engine(location, driver).connect() as connection:
+            if is_mysql:
+                connection.exec_driver_sql("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
             yield cls(location, connection)
 
     def run(self, statement: Any, **values: Any) -> Any:

@@ -58,8 +58,8 @@ def opened(location: Location, writable: bool = False, shown: Location | None = 
                 yield database
         return
     except ImportError as error:
-        package = "'tabunite[postgres]'" if dialect == "postgresql" else error.name
-        problem = f"its driver is not installed: pip install {package}"
+        package = {"psycopg": "'tabunite[postgres]'", "pymysql": "pymysql"}.get(error.name or "")
+        problem = f"its driver, {error.name}, is not installed" + f": pip install {package}" * bool(package)
     except faults as error:
         first_line = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
         problem = re.split(r""": ["']| with text """, first_line)[0]  # a cell may follow

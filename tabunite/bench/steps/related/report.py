@@ -10,5 +10,6 @@ from tabunite.report.html import write_report
 
 
 def report(out: Path, train: Path, sample: Path, test: Path, config: dict[str, Any]) -> dict[str, Any]:
-    write_report(evaluate(*map(load_tables, (train, sample, test)), config=config), out / filenames.REPORT)
+    evaluation = evaluate(load_tables(train), load_tables(sample), load_tables(test), config=config)
+    write_report(evaluation, out / filenames.REPORT)
     return {}
