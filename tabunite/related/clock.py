@@ -128,6 +128,10 @@ class Clock:
             whole = column.snap(whole)
         return np.where(np.isnan(ticks), np.nan, whole)
 
+    @property
+    def least_gap(self) -> float:
+        return self.gaps[0] if self.is_regular else self.unit * (0 not in self.gaps)
+
     def _coarse(self, ticks: np.ndarray) -> np.ndarray:
         return ticks // DAY if self.splits_time else ticks
 

@@ -13,6 +13,7 @@ from tabunite.models.base import Generator
 from tabunite.related.guard import Guard
 from tabunite.related.lessons import CELLS
 from tabunite.related.level import Level, row_of, summary
+from tabunite.related.links.absent import PRESENT, STATE
 from tabunite.related.plan import Plan
 from tabunite.related.quotas import within_quotas
 from tabunite.related.rows import Rows, join, select
@@ -63,7 +64,7 @@ class FamilyDrawer:
         drawer, parts, missing = RowDrawer(level.schema, generator, self.rng, guard=guard), [], rows
         for _ in range(_DRAWS_A_KEY):
             values = drawer.take(size := max(rows, 256) if parts else rows, where)
-            fresh = np.flatnonzero(used.are_free(values, size))
+            fresh = np.flatnonzero(used.are_free(values, size) & ~self._is_hollow(level, values))
             fresh = UsedKeys(level.shape.unique).take(values, fresh)[:missing]
             parts.append(select(values, used.take(values, fresh)))
             if not (missing := missing - len(fresh)):
@@ -74,6 +75,17 @@ class FamilyDrawer:
                 f"table {level.name!r} has keys for only about {rows - missing:,} rows: ask for fewer"
             )
         return join(parts)
+
+    def _is_hollow(self, level: Level, values: Values) -> np.ndarray | np.bool_:
+        """Rows that should be there, but leave a cell empty as only the stand-ins for missing owners do."""
+        labels = getattr(level.schema.columns.get(STATE), "labels", [])
+        if PRESENT not in labels:
+            return np.False_
+        filled = [name for name in self.plan.links.tables[level.name].filled or () if name in values]
+        empty = [
+            np.isnan(values[name]) for name in filled if getattr(level.schema.columns[name], "labels", True)
+        ]
+        return (values[STATE] == labels.index(PRESENT)) & np.any(empty, axis=0)
 
     def _complete(self, level: Level, rows: Rows, where: Where) -> Rows:
         """With all the rows under them, and their totals."""

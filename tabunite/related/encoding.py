@@ -20,7 +20,8 @@ from tabunite.related.links.model import Links
 from tabunite.related.plan import Plan, stored
 from tabunite.related.rows import Rows
 from tabunite.related.sources import Source, find_sources, in_table, is_too_few
-from tabunite.related.studying import Study, study_levels
+from tabunite.related.study import Study
+from tabunite.related.studying import study_levels
 from tabunite.schema.keys.families import Families
 from tabunite.settings import Settings, TableSettings
 

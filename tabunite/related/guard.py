@@ -18,7 +18,7 @@ from tabunite.columns.labels import labels_of
 from tabunite.fakes.column import FakeColumn
 from tabunite.related.plan import by_name, named
 from tabunite.related.rows import Rows, summed_hashes
-from tabunite.related.studying import Study
+from tabunite.related.study import Study
 from tabunite.rowhash import hash_rows
 from tabunite.sampling.copies import TELLING, CopyGuard
 

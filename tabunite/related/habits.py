@@ -10,7 +10,7 @@ from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
 from tabunite.privacy.statistics import Statistics
-from tabunite.related.rows import means, positions, previous, ratio
+from tabunite.related.rows import finite, means, positions, previous, ratio
 from tabunite.related.series import SharedSeries
 from tabunite.rules.base import Columns
 
@@ -95,7 +95,7 @@ def find_habits(
     labels = sorted(labels, key=lambda name: -stickiness[name])[:_MOST_LABELS]
     tallies = [Tally("", "gap")] if ticks is not None else []
     for name in numbers:
-        cells = columns[name].without_codes(shown[name])
+        cells = finite(columns[name].without_codes(shown[name]))
         tally = _with_calendar(Tally(name, "mean"), cells, owner, ticks, statistics)
         if name in whole and type(columns[name]) is NumberColumn:
             factors = 1 if ticks is None else tally.factors_at(ticks)

@@ -17,7 +17,7 @@ from tabunite.privacy.statistics import Statistics
 from tabunite.related.level import UNTIL, Level
 from tabunite.related.memory import TICKS
 from tabunite.related.rows import select
-from tabunite.related.studying import Study
+from tabunite.related.study import Study
 from tabunite.schema.modelled import training_table
 
 STEP, CELLS = "step", "cells"

@@ -16,6 +16,7 @@ from tabunite.columns.dtypes import OriginalDtype
 from tabunite.columns.kinds import Kind
 from tabunite.columns.labels import LabelColumn
 from tabunite.columns.numbers import NumberColumn
+from tabunite.related.balances import Balance
 from tabunite.related.clock import Clock, Window
 from tabunite.related.habits import Habits
 from tabunite.related.memory import TICKS, Memory, before
@@ -80,6 +81,7 @@ class Traits:
     inherited: dict[str, str] = field(default_factory=dict)  # each given column's name in the level above
     earlier: list[str] = field(default_factory=list)  # own columns whose value a row before is in a rule
     early: list[str] = field(default_factory=list)  # those that follow from the time and the given columns
+    balances: list[Balance] = field(default_factory=list)
     clock: Clock | None = None
     habits: Habits = field(default_factory=Habits)
     rate: float | None = None  # rows an owner, where the owners are too few to carry a count each
@@ -127,7 +129,7 @@ class Level:
         assert clock is not None
         floor, ceiling = (np.full(len(at), end, float) for end in clock.ends)
         if UNTIL in given:
-            ceiling = np.fmin(ceiling, clock.ticks(given[UNTIL]) - clock.unit * (0 not in clock.gaps))
+            ceiling = np.fmin(ceiling, clock.ticks(given[UNTIL]) - clock.least_gap)
         for rule in self.schema.rules:
             if type(rule) is Order and order in rule.names and not clock.ranks and not clock.is_monthly:
                 low, high = rule.names
@@ -137,7 +139,10 @@ class Level:
                 if high in given:
                     latest = self.schema.columns[high].without_codes(given[high])
                     ceiling = np.fmin(ceiling, latest + (DAY - clock.unit) * rule.by_day)
-        return Window(memory.previous(TICKS, at), floor, ceiling, memory.left[at] * 1.0)
+        earlier, left, gap = memory.previous(TICKS, at), memory.left[at] * 1.0, clock.least_gap
+        # Room is kept for the rows that follow, as far as there is any.
+        ceiling = np.clip(ceiling - (left - 1) * gap, np.fmax(floor, earlier + gap), ceiling)
+        return Window(earlier, floor, ceiling, left)
 
     def features(self, memory: Memory, at: np.ndarray, window: Window | None) -> dict[str, Any]:
         """Modelled columns about a history so far, from which its next step is drawn."""

@@ -8,7 +8,7 @@ import pandas as pd
 from tabunite.columns.base import Values
 from tabunite.columns.labels import LabelColumn
 from tabunite.related.habits import FEW_LABELS, Habits, Tally
-from tabunite.related.rows import ratio
+from tabunite.related.rows import finite, ratio
 from tabunite.rules.base import Columns, number_column
 
 TICKS = "(ticks)"  # among a row's values: its time, as its clock counts it
@@ -62,7 +62,7 @@ class Memory:
         for name in self._habits.followed:
             cells, column = self.previous(name, at), self._columns[name]
             is_label = isinstance(column, LabelColumn)
-            features[before(name)] = column.to_modelled(cells)[name] if is_label else _finite(cells)
+            features[before(name)] = column.to_modelled(cells)[name] if is_label else finite(cells)
         for name, recent in self._recent.items():
             for age in (1, 2) if self._has_few(name) else (1,) if name in self._habits.recalled else ():
                 cells = np.where(recent[at, age] < 0, np.nan, recent[at, age])
@@ -134,7 +134,7 @@ class Memory:
         if tally.sort == "gap":
             return values[TICKS] - self.previous(TICKS, at)
         if tally.sort == "mean":
-            return _finite(self._columns[tally.column].without_codes(values[tally.column]))
+            return finite(self._columns[tally.column].without_codes(values[tally.column]))
         codes = _codes(values[tally.column])
         if tally.sort == "unusual":
             return (codes != tally.commonest) * 1.0
@@ -186,7 +186,3 @@ class Memory:
 
 def _codes(cells: np.ndarray) -> np.ndarray:
     return np.nan_to_num(cells, nan=_EMPTY).astype(np.int32)
-
-
-def _finite(cells: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(cells), cells, np.nan)

@@ -102,7 +102,9 @@ class Plan:
         for level in self.levels.values():
             columns = self.tables[level.shape.table].schema.columns.keys()
             crossing = (rule for rule in level.crossing if not set(rule.names) <= columns)
-            yield from (f"{level.shape.table}: {rule.describe()}" for rule in crossing)
+            yield from (
+                f"{level.shape.table}: {rule.describe()}" for rule in [*crossing, *level.traits.balances]
+            )
 
     def notes(self) -> list[str]:
         """What the owner of the real tables should know about the output."""

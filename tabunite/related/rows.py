@@ -84,3 +84,7 @@ def summed_hashes(hashes: np.ndarray, owner: np.ndarray, owners: int) -> np.ndar
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)
+
+
+def finite(cells: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(cells), cells, np.nan)

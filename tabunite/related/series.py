@@ -33,12 +33,13 @@ class SharedSeries:
         cls, column: str, cells: np.ndarray, ticks: np.ndarray, owner: np.ndarray, statistics: Statistics
     ) -> tuple[Self, np.ndarray] | None:
         """With the one that each row's history has. Histories of few values agree only by chance."""
-        if len(pd.unique(cells)) < _FEWEST_VALUES or (ticks == previous(ticks, owner)).any():
+        has_ties = (ticks == previous(ticks, owner)).any()
+        if has_ties or np.isinf(cells).any() or len(pd.unique(cells)) < _FEWEST_VALUES:
             return None
         owners = owner[-1] + 1
         hashes = summed_hashes(hash_rows([ticks, cells]), owner, owners)[owner]
         changes = np.bincount(owner, np.abs(cells - previous(cells, owner)) > 0)[owner]
-        is_apt = (changes >= _FEWEST_CHANGES) & np.isfinite(ticks) & ~np.isinf(cells)
+        is_apt = (changes >= _FEWEST_CHANGES) & np.isfinite(ticks)
         codes = np.where(is_apt, pd.factorize(hashes)[0], np.nan)
         shared = statistics.counts(codes).nlargest(_MOST_SERIES).index
         which = shared.get_indexer(pd.Index(codes))

@@ -32,7 +32,8 @@ class Total:
 
     def compute(self, values: Values, owner: np.ndarray, owners: int) -> np.ndarray:
         """NaN for an owner without rows. A row whose owner is negative has none."""
-        cells = np.prod([np.ones(len(owner)), *(values[name] for name in self.terms)], axis=0)
+        with np.errstate(invalid="ignore"):  # an infinity times zero
+            cells = np.prod([np.ones(len(owner)), *(values[name] for name in self.terms)], axis=0)
         is_filled = np.isfinite(cells) & (owner >= 0)
         cells, owner = cells[is_filled], owner[is_filled]
         if self.how == "mean":

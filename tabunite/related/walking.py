@@ -15,6 +15,7 @@ from tabunite.related.level import UNTIL, Level, row_of, summary
 from tabunite.related.memory import TICKS
 from tabunite.related.rows import Rows, following, join, select
 from tabunite.related.stages import Blind, Stage
+from tabunite.related.table import recomputed
 from tabunite.rowhash import hash_rows
 from tabunite.rules.base import number_column
 from tabunite.sampling.copies import CopyGuard
@@ -135,15 +136,23 @@ class Walk:
             values[name] = number_column(schema.columns, name).precision.snap(table[name].to_numpy())
         for name, cells in memory.shared(at, step[TICKS]).items():
             values[name] = np.where(np.isnan(cells) | is_forced, values[name], cells)
-        is_sound = self._obeys(values := values | given, is_forced)
+        is_sound = self._obeys(values := self._balanced(values | given, at), is_forced)
         if (is_forced & ~is_sound).any():
             # Sound rows lend their cells, and stay as they are.
             mend(schema, mended := dict(values), self.rng, fixed=given)
             values = {
                 name: np.where(is_forced & ~is_sound, mended[name], each) for name, each in values.items()
             }
-            is_sound = self._obeys(values, is_forced)
+            is_sound = self._obeys(values := self._balanced(values, at), is_forced)
         return values, valid & is_sound
+
+    def _balanced(self, values: Values, at: np.ndarray) -> Values:
+        schema, balances = self.level.schema, self.level.traits.balances
+        for balance in balances:
+            values = values | {
+                balance.column: balance.compute(values, schema.columns, self._memory.done[at] == 0)
+            }
+        return recomputed(values, schema.rules, schema) if balances else values
 
     def _step(
         self,
@@ -166,6 +175,9 @@ class Walk:
         step, valid = {TICKS: np.full(len(at), np.nan)}, np.ones(len(at), bool)
         if clock and window and order:
             ticks, valid = clock.from_modelled(table, window, self.rng)
+            if (is_lost := is_forced & ~valid).any():  # the model's steps keep leaving the window
+                by_chance, fits = clock.from_modelled(pd.DataFrame(), window, self.rng)
+                ticks, valid = np.where(is_lost, by_chance, ticks), valid | (is_lost & fits)
             if (start := given.get(summary(level.name, "start"))) is not None:
                 is_planned = is_first & ~is_forced & clock.fits(start := clock.ticks(start), window)
                 ticks, valid = np.where(is_planned, start, ticks), valid | is_planned
@@ -180,10 +192,10 @@ class Walk:
     def _obeys(self, values: Values, is_forced: np.ndarray) -> np.ndarray:
         schema, valid = self.level.schema, np.ones(len(is_forced), bool)
         for name in set(self.level.traits.own) - set(self.level.traits.habits.moving):
-            # A running number that has reached an end of its range may have to pass it.
-            valid &= schema.columns[name].allows(values[name]) | (
-                is_forced & (name in self.level.traits.earlier)
-            )
+            column, cells = schema.columns[name], values[name]
+            # A running number, such as a sum so far, may have to pass the top of its range.
+            may_pass = is_forced & (cells > getattr(column, "high", 0)) & (name in self.level.traits.earlier)
+            valid &= column.allows(cells) | may_pass
         for rule in schema.rules:
             valid &= ~rule.broken(values, schema.columns)
         return valid & schema.structures.allows(values, schema.columns) if values else valid

@@ -191,6 +191,23 @@ def test_a_running_balance_a_fixed_cell_and_a_declared_rule_hold(monkeypatch):
     assert by_account["branch"].nunique().max() == 1 < entries["branch"].nunique()
 
 
+@pytest.mark.parametrize("form", ["a label", "two columns"])
+def test_a_balance_follows_credits_and_debits_from_zero(form):
+    real = make_ledger(40)
+    entries, amounts = real["entries"], real["entries"].pop("amount")
+    entries["balance"] = amounts.groupby(entries["account"]).cumsum().round(2)
+    if form == "a label":
+        entries["amount"], entries["type"] = amounts.abs(), np.where(amounts < 0, "debit", "credit")
+    else:
+        entries["paid_in"], entries["paid_out"] = amounts.where(amounts >= 0), -amounts.where(amounts < 0)
+    made = fit(real, **ledger()).sample(0)["entries"]
+    if form == "a label":
+        amounts = made["amount"].where(made["type"] == "credit", -made["amount"])
+    else:
+        amounts = made["paid_in"].fillna(0) - made["paid_out"].fillna(0)
+    assert len(made) > 220 and np.allclose(made["balance"], amounts.groupby(made["account"]).cumsum())
+
+
 def test_a_long_series_is_drawn_in_stretches_without_a_seam():
     model = fit(make_ledger(12, 450), **ledger(unique=[["account", "day"]]))
     assert "entries (stretches)" in model.plan.levels
