@@ -99,7 +99,7 @@ class Request:
         return traits, firm, near
 
     def _degrees(self) -> tuple[np.ndarray, np.ndarray]:
-        """And how much the degree varies among the parents that are like each. A hydrogen atom's never does."""
+        """And how much the degree varies among the parents like each: a hydrogen atom's never does."""
         link, parent = self.link, self.parent
         drawn = _drawn(parent, link.helper("degree"), link.mean_degree).clip(0)
         degrees = (drawn + self.rng.random(len(drawn))).astype(np.int64)
