@@ -126,9 +126,9 @@ class Links:
             for link in table.links:
                 writer.empty(link)  # a parent may have been removed since
             frame = frames[name][[str(each) for each in table.headers]].copy(deep=False)
-            for column in table.filled or ():
-                if column in table.storage:
-                    frame[column] = table.storage[column].hold(frame[column])
+            for column, storage in table.storage.items():
+                if str(frame[column].dtype) != storage.original.dtype:  # widened for rows that are gone
+                    frame[column] = storage.hold(frame[column])
             finished[name] = frame.set_axis(table.headers, axis=1)
             finished[name].attrs = drawn[name].attrs
         return finished
