@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabunite.counting import count_codes
-from tabunite.related.links.degrees import bunch, deal, stretch
+from tabunite.related.links.degrees import bunch, deal, is_close, stretch
 from tabunite.related.links.link import OUTSIDE, RETURNED
 from tabunite.related.links.matching import NONE, Matching, Sides, blocks_of, ranks_within
 from tabunite.related.links.request import Request
@@ -40,7 +40,7 @@ def choose_parents(request: Request, has_spare: bool) -> Matching:
             is_returned = link.is_mutual | (request.states[rows] == RETURNED)
             matching.mutually(rows[is_returned & (request.starts[rows] >= 0)])
         if not link.is_mutual and len(left := matching.left(rows)):
-            _place(request, matching, left, matching.levels[firm], has_spare)
+            _place(request, matching, left, firm, has_spare)
     return matching
 
 
@@ -66,15 +66,19 @@ def _dealt(request: Request, traits: list[Sides]) -> Sides:
     return blocks_of([request.scope, Sides(owners, dealt)])[-1]
 
 
-def _place(
-    request: Request, matching: Matching, children: np.ndarray, blocks: Sides, has_spare: bool
-) -> None:
+def _place(request: Request, matching: Matching, children: np.ndarray, firm: int, has_spare: bool) -> None:
     """Within the degrees as far as that goes, and then beyond them."""
     link, degrees, used = request.link, request.degrees, matching.degrees()
 
     def stretched(capacities: np.ndarray) -> np.ndarray:
-        demand = count_codes(blocks.child[matching.left(children)])
-        return stretch(capacities.clip(0), blocks.parent, demand, link.most, request.give, request.rng)
+        """In the finest blocks of the firm traits that leave each degree about as common, if any do."""
+        capacities, left, tried = capacities.clip(0), matching.left(children), []
+        for blocks in matching.levels[firm::-1]:
+            demand = count_codes(blocks.child[left])
+            tried.append(stretch(capacities, blocks.parent, demand, link.most, request.give, request.rng))
+            if link.twin == () or not link.degree_shares or is_close(tried[-1], capacities):
+                return tried[-1]
+        return tried[0]
 
     def room() -> np.ndarray:
         return (link.most or len(request.child)) - matching.degrees()

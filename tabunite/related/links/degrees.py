@@ -77,6 +77,11 @@ def stretch(
     return _evened(degrees, drawn, blocks, give, rng)
 
 
+def is_close(degrees: np.ndarray, drawn: np.ndarray) -> bool:
+    """By the Kolmogorov-Smirnov distance."""
+    return bool(np.abs(_owed(degrees, drawn)).max() <= 1.5 * _SLACK * len(drawn))
+
+
 def _owed(degrees: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     """How many parents must step up from each degree, or down to it, for all to be as common as drawn."""
     size = max(degrees.max(initial=0), drawn.max(initial=0)) + 1

@@ -44,6 +44,8 @@ def fill_link(link: Link, writer: Writer, settle: Settle, has_spare: bool) -> in
     count = _remove(link, database, lost)
     if has_spare:
         _trim(request)
+    elif link.orphans and link.orphans.is_dated and not link.is_lookup:
+        _open_gaps(request)
     return count
 
 
@@ -120,3 +122,17 @@ def _trim(request: Request) -> None:
     is_used = count_codes(database.parents[link.table, link.at].clip(-1), len(wanted)) > 0
     is_kept = request.rng.random(len(wanted)) * wanted.sum() < is_used.sum()
     database.remove(link.reference.table, ~is_used & (wanted | ~is_kept))
+
+
+def _open_gaps(request: Request) -> None:
+    """If too few drawn dates lack a parent, a few parents go, and leave their children as orphans."""
+    link, database = request.link, request.database
+    rows, table = database.parents[link.table, link.at], link.reference.table
+    if sum(database.reference(*each).table == table for each in database.parents) > 1 or link.twin == ():
+        return
+    degrees = count_codes(rows.clip(-1), len(request.parent))
+    order = request.rng.permutation(np.flatnonzero(degrees))
+    lacking = request.orphans - np.count_nonzero(rows == ORPHAN)
+    gone = np.isin(np.arange(len(degrees)), order[np.cumsum(degrees[order]) - degrees[order] / 2 < lacking])
+    database.parents[link.table, link.at] = np.where(at_rows(gone, rows, False), ORPHAN, rows)
+    database.remove(table, gone)

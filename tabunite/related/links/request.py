@@ -123,11 +123,12 @@ class Request:
         if link.is_lookup and EMPTIED in link.states:
             states[states == EMPTIED] = filled
             states[self.hits == EMPTY] = EMPTIED
+        self.orphans = int(np.count_nonzero(states == ORPHANED))
         if link.orphans and link.orphans.is_dated:
             # A date cannot be made up, so the orphans are among those whose own date has no parent.
             is_orphan, missing = states == ORPHANED, self.rng.permutation(np.flatnonzero(self.hits == ORPHAN))
             states[is_orphan] = LINKED
-            states[missing[np.argsort(~is_orphan[missing], kind="stable")][: is_orphan.sum()]] = ORPHANED
+            states[missing[np.argsort(~is_orphan[missing], kind="stable")][: self.orphans]] = ORPHANED
         patterns = self.database.emptiness(link.table, link.beside)
         for pattern, is_empty in link.is_empty_when:
             states[(patterns == pattern) & ((states == EMPTIED) != is_empty)] = (

@@ -14,7 +14,7 @@ from tabunite.keys import KeyGraph
 from tabunite.privacy.policy import SAFE
 from tabunite.related.links.model import Links
 from tabunite.schema.keys.matching import EMPTY, ORPHAN, key_codes, parent_rows, repeats
-from tests.related.links.databases import DATABASES, keyed, of_parent, table, to
+from tests.related.links.databases import DATABASES, days, keyed, of_parent, table, to
 
 
 @cache
@@ -260,3 +260,11 @@ def test_a_column_may_be_called_what_a_helper_is():
     assert list(made["staff"]) == list(staff)
     ours, theirs = (degrees(each, "staff", "manager_id", "staff") for each in (made, real))
     assert np.corrcoef(ours, theirs)[0, 1] > 0.9
+
+
+def test_dates_without_a_parent_are_as_common_though_every_day_was_drawn():
+    real, _, prepared = fitted("depots")
+    rates = prepared.frames["rates"].sample(200, replace=True, random_state=0).assign(day=days(range(200)))
+    made = prepared.links.fill(prepared.frames | {"rates": rates}, 0)
+    ours, theirs = (1 - each["trips"]["day"].isin(each["rates"]["day"]).mean() for each in (made, real))
+    assert ours == pytest.approx(theirs, abs=0.01)
