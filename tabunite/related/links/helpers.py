@@ -12,7 +12,15 @@ from tabunite.privacy.statistics import Statistics
 from tabunite.related.links.cells import at_rows, numbers_of
 from tabunite.related.links.link import LAG_GROWTH, Link
 from tabunite.related.links.study import EVIDENCE, EXAMINED, Pairs
-from tabunite.related.links.traits import ORDERED_KINDS, TRAIT_KINDS, Trait, binned, choose_traits, coarse
+from tabunite.related.links.traits import (
+    ORDERED_KINDS,
+    TRAIT_KINDS,
+    Trait,
+    binned,
+    choose_traits,
+    coarse,
+    information,
+)
 from tabunite.schema.keys.matching import combined
 
 _LEAST_LIKENESS = 0.05
@@ -32,7 +40,7 @@ def with_helpers(link: Link, pairs: Pairs) -> Link:
         study.add(table, link.helper("degree"), degrees, Kind.number)
     if link.is_acyclic:
         study.add(table, link.helper("depth"), _depths(link, pairs), Kind.number)
-    link = replace(link, traits=tuple(_traits(link, pairs, degrees)))
+    link = replace(link, traits=tuple(_traits(link, pairs, degrees)), learned=_by_weight(link, pairs))
     for name, cells, kind in _wishes(link, pairs):
         column = np.full(len(pairs.child), np.nan)
         column[pairs.rows] = cells
@@ -107,6 +115,16 @@ def _traits(link: Link, pairs: Pairs, degrees: np.ndarray) -> list[Trait]:
         study.add(table, name, summaries[name], kinds[name])
     by_degree = Trait.of_degrees(link.helper("degree"), degrees, statistics)
     return [*traits, by_degree] if by_degree.cuts and not link.is_mutual else traits
+
+
+def _by_weight(link: Link, pairs: Pairs) -> tuple[str, ...]:
+    """The cells that the parent's replace. Those that tell most about the rest of the row change last."""
+    if len(link.learned) < 2:
+        return link.learned
+    some, kinds = pairs.rng.permutation(len(pairs.rows))[:EXAMINED], pairs.study.kinds(link.table)
+    known = [codes[some] for _, codes in _coarse_columns(link, pairs, ())]
+    own = {name: coarse(pairs.child[name], kinds[name])[pairs.rows[some]] for name in link.learned}
+    return tuple(sorted(own, key=lambda name: -information(own[name], known, pairs.rng)))
 
 
 def _coarse_columns(link: Link, pairs: Pairs, path: tuple[int, ...]) -> Iterator[tuple[str, np.ndarray]]:

@@ -73,7 +73,7 @@ class Request:
 
         First come the cells that the parent's will replace, so that as few as possible change.
         """
-        link, few, fine, near = self.link, [], [], None
+        link, traits, fine, near = self.link, [], [], None
         cells = {name: link.copies[name] for name in link.learned}
         for name, to in (cells | {name: name for name in link.alike if link.twin == ()}).items():
             numbers = Sides(numbers_of(self.child[name]), numbers_of(self.parent[to]))
@@ -83,8 +83,7 @@ class Request:
                 fine.append(Sides(*np.split(binned(np.concatenate(numbers)), [len(self.child)])))
                 near = numbers if near is None or name in link.reference.columns else near
             elif count <= max(_FEW_VALUES, len(self.parent) // 2):
-                few.append((count, numbers if is_number else codes))
-        traits = [each for _, each in sorted(few, key=lambda each: each[0])]
+                traits.append(numbers if is_number else codes)
         firm = sum(len(self.parent) >= _LEAST_BLOCK * len(set(each.parent)) for each in blocks_of(traits))
         if self.depths is not None and link.twin == ():
             traits.append(Sides(self.depths - 1, self.depths))

@@ -92,6 +92,12 @@ def _entropy(*columns: np.ndarray) -> float:
     return float(-(shares * np.log(shares)).sum())
 
 
+def information(codes: np.ndarray, known: Sequence[np.ndarray], rng: np.random.Generator) -> float:
+    """The most that the codes tell about one of the `known` columns, beyond chance."""
+    shuffled = rng.permutation(codes)
+    return max((_entropy(shuffled, each) - _entropy(codes, each) for each in known), default=0.0)
+
+
 def choose_traits(
     candidates: Mapping[Trait, np.ndarray], known: Sequence[np.ndarray], rng: np.random.Generator
 ) -> list[Trait]:
