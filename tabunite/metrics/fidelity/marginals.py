@@ -1,6 +1,6 @@
 """Shape and trend errors, as SDMetrics' quality report defines them."""
 
-from itertools import combinations, compress
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite
 BINS = 10
 TREND_ROWS = 200_000
 _DENSE_CELLS = 1 << 20
+_FEW_CELLS, _LABELS_AT_ONCE = 24, 100  # columns with more cells are counted pair by pair
+_ROUNDING = 1e-12
 
 Cells = tuple[np.ndarray, int]  # each row's cell, and how many cells there are
 
@@ -71,26 +73,67 @@ def score_trends(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
 
 def pair_errors(columns: list[AlignedColumn], train: Rows, synthetic: Rows, shared_bins: bool) -> np.ndarray:
     """Every pair's error in percent. NaN where a real column is constant, and has no correlation to keep."""
-    errors = np.zeros((len(columns), len(columns)))
     binned = [
         [cells(column, rows, train if shared_bins else rows, shared_bins) for column in columns]
         for rows in (train, synthetic)
     ]
-    for i, j in combinations(range(len(columns)), 2):
-        if not (columns[i].numeric and columns[j].numeric):
+    is_numeric = np.array([column.numeric for column in columns])
+    is_small = np.array([size <= _FEW_CELLS for _, size in binned[0]])
+    errors, small = np.zeros((len(columns), len(columns))), np.flatnonzero(is_small)
+    labels = np.flatnonzero(is_small & ~is_numeric)
+    for start in range(0, len(labels), _LABELS_AT_ONCE):
+        block = labels[start : start + _LABELS_AT_ONCE]
+        others = small[is_numeric[small] | (small >= block[0])]
+        found = _total_variations(binned, block, others)
+        errors[np.ix_(block, others)], errors[np.ix_(others, block)] = found, found.T
+    for i in np.flatnonzero(~is_small):
+        for j in np.flatnonzero(is_small | (np.arange(len(columns)) > i)):
             joint = joint_counts([(side[i], side[j]) for side in binned])
             errors[i, j] = errors[j, i] = _total_variation(*joint)
-    is_numeric = [column.numeric for column in columns]
     real, made = (pearson(list(compress(columns, is_numeric)), rows) for rows in (train, synthetic))
     # A synthetic column that collapsed to one value has lost its correlations; it is not excused.
     errors[np.ix_(is_numeric, is_numeric)] = (real - made.fillna(0)).abs() / 2
     return 100 * errors
 
 
+def _total_variations(binned: list[list[Cells]], firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Of each first column with each second. One product of one-hot matrices counts all their pairs of cells."""
+    ours, theirs = (np.cumsum([0, *(binned[0][at][1] for at in each)]) for each in (firsts, seconds))
+    gaps = np.zeros((ours[-1], theirs[-1]))
+    for side, sign in zip(binned, (1, -1), strict=True):
+        count, step = len(side[0][0]), max(_DENSE_CELLS * 8 // theirs[-1], 1)
+        for start in range(0, count, step):
+            first, second = (
+                _one_hot([side[at][0][start : start + step] for at in each], offsets)
+                for each, offsets in ((firsts, ours), (seconds, theirs))
+            )
+            gaps += (first @ second.T) * np.float64(sign / count)
+    by_first = np.add.reduceat(np.abs(gaps, out=gaps), ours[:-1], axis=0)
+    return np.add.reduceat(by_first, theirs[:-1], axis=1) / 2
+
+
+def _one_hot(codes: list[np.ndarray], offsets: np.ndarray) -> np.ndarray:
+    flags = np.zeros((offsets[-1], len(codes[0])), np.float32)
+    np.put_along_axis(flags, np.array(codes) + offsets[:-1, None], 1, axis=0)
+    return flags
+
+
 def pearson(columns: list[AlignedColumn], rows: Rows) -> pd.DataFrame:
-    """Correlations over the rows in which both cells are filled."""
-    frame = pd.DataFrame({column.name: rows[column] for column in columns}, dtype=float)
-    return frame.where(np.isfinite(frame)).corr()
+    """Correlations over the rows in which both cells are filled. NaN if either is constant in them."""
+    names = [column.name for column in columns]
+    values = np.array([rows[column] for column in columns], float).reshape(len(columns), len(rows))
+    is_filled = np.isfinite(values)
+    for own, filled in zip(values, is_filled, strict=True):  # so that no sum loses its digits or overflows
+        own -= np.median(own[filled][:1_000]) if filled.any() else 0
+        own[~filled] = 0
+        own /= np.abs(own).max(initial=0) or 1
+    weights = np.ones((1, len(rows))) if is_filled.all() else is_filled.astype(float)
+    counts, sums, squares = weights @ weights.T, values @ weights.T, values**2 @ weights.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spreads = squares - sums**2 / counts
+        spreads = np.where(spreads > _ROUNDING * squares, spreads, np.nan)
+        found = (values @ values.T - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)
+    return pd.DataFrame(found.clip(-1, 1), names, names)
 
 
 def cells(column: AlignedColumn, rows: Rows, reference: Rows, closed: bool) -> Cells:

@@ -181,20 +181,24 @@ def _is_copied_lookup(name: str, frames: Mapping[str, Frames], graph: KeyGraph) 
 
 
 def _people(families: dict[str, Families], codes: dict[str, KeyCodes]) -> dict[str, dict[str, np.ndarray]]:
-    """By table and role, whose each row is. The orphans of one missing owner are one person."""
+    """By table and role, whose each row is. The orphans of one missing owner are one person.
+
+    In tables that hold no rows of the people, the top owner counts as one, as an album's artist does.
+    """
     people: dict[str, dict[str, np.ndarray]] = {}
     real, first = families["real"], 0
-    for role in families:
-        if real.person:
-            whose = families[role].follow(real.person, real.route)
-            most = max(map(len, whose.values())) + 1
-            for name, rows in whose.items():
-                strays = most + np.arange(len(rows))
-                if owner := real.graph.owner(name):
-                    missing = pd.factorize(key := codes[role][name, owner.columns])[0]
-                    strays = np.where(key >= 0, 2 * most + missing, strays)
-                people.setdefault(name, {})[role] = first + np.where(rows >= 0, rows, strays)
-            first += 3 * most
+    tops = [name for name in real.graph.tables if not real.graph.owner(name)]
+    for role, own in families.items():
+        whose = {name: rows for top in tops for name, rows in own.owned_by(top).items()}
+        whose |= own.follow(real.person, real.route) if real.person else {}
+        most = max(own.sizes.values()) + 1
+        for name, rows in whose.items():
+            strays = most + np.arange(len(rows))
+            if owner := real.graph.owner(name):
+                missing = pd.factorize(key := codes[role][name, owner.columns])[0]
+                strays = np.where(key >= 0, 2 * most + missing, strays)
+            people.setdefault(name, {})[role] = first + np.where(rows >= 0, rows, strays)
+        first += 3 * most
     return people
 
 
