@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tabunite.columns.dtypes import unwrap
-from tabunite.columns.inference import Examined, examine, judge_by_people
+from tabunite.columns.inference import Examined, judge_by_people
 from tabunite.columns.kinds import FAKE_KINDS
 from tabunite.errors import TabUniteError, check_name
 from tabunite.io.names import hiding_personal
@@ -63,16 +63,14 @@ def _align(
     real = frames["real"]
     settings.check_columns(real.columns)
     frames = {role: named_like(real, frame) for role, frame in frames.items()}
-    frames, settings = in_parts(frames, settings)
+    frames, settings, split = in_parts(frames, settings)
     real, made = frames["real"], frames["synthetic"]
-    person = None
-    if people is None:
+    examined, person = split.examined, split.person
+    if list(split.structures) or len(examined) < len(real.columns):  # parts, or nested cells that are dropped
         examined, person = examine_with_person(real, settings)
-        kinds = _kinds(examined)
+    kinds = _kinds(judge_by_people(examined, people["real"]) if people else examined)
+    if people is None:
         people = _people(frames, person, kinds) if person else {}
-    else:
-        examined = examine(real, settings.declared_kinds)
-        kinds = _kinds(judge_by_people(examined, people["real"]) if people else examined)
     left_out: dict[str, str] = {}
     columns: list[AlignedColumn] = []
     private: list[AlignedColumn] = []

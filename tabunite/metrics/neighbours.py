@@ -119,7 +119,11 @@ class _Search:
         members = np.flatnonzero(np.isin(ranks, asked))
         if not len(members):
             return members
-        theirs, ours = self.block.numbers[members], self.asking.numbers[askers]
+        theirs = self.block.numbers[members]
+        if theirs.shape[1]:  # askers who are near each other walk the same branches, which stay in the cache
+            order = np.lexsort([self.asking.numbers[askers, theirs.std(axis=0).argmax()], asked])
+            askers, asked = askers[order], asked[order]
+        ours = self.asking.numbers[askers]
         reach = 1 + np.abs(theirs).sum(axis=1).max() + np.abs(ours).sum(axis=1).max()
         tree = KDTree(np.column_stack([2 * reach * ranks[members], theirs]), 24, balanced_tree=False)
         most_rows = pd.Series(self.owners[members]).value_counts().iloc[0] if self.skip.size else 0

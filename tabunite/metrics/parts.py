@@ -7,7 +7,7 @@ from tabunite.cells.base import Structure, neighbours
 from tabunite.cells.distinct import Distinct, is_nested
 from tabunite.columns.kinds import Kind
 from tabunite.privacy.policy import SAFE
-from tabunite.schema.splitting import split_table
+from tabunite.schema.splitting import Split, split_table
 from tabunite.settings import TableSettings
 
 _CHANCE_UNREAD = 0.02  # beyond twice the real share
@@ -15,8 +15,8 @@ _CHANCE_UNREAD = 0.02  # beyond twice the real share
 
 def in_parts(
     frames: dict[str, pd.DataFrame], settings: TableSettings
-) -> tuple[dict[str, pd.DataFrame], TableSettings]:
-    """Every table split as the `real` one is, and the settings that describe them then."""
+) -> tuple[dict[str, pd.DataFrame], TableSettings, Split]:
+    """Every table split as the `real` one is, the settings that describe them then, and that split."""
     real = frames["real"]
     # The real table may be a part of the one that was fitted, and too small to show a structure.
     sought = {name: kind for name, kind in settings.kinds.items() if kind != Kind.structured}
@@ -31,7 +31,7 @@ def in_parts(
     frames = {role: frame.drop(columns=constant, errors="ignore") for role, frame in frames.items()}
     kinds = split.kinds | {name: Kind.text for name in settings.drop if is_nested(real[name])}
     kinds = {name: kind for name, kind in kinds.items() if name in frames["real"]}
-    return frames, settings.model_copy(update={"kinds": kinds, "columns": None})
+    return frames, settings.model_copy(update={"kinds": kinds, "columns": None}), split
 
 
 def _without_rare_forms(frames: dict[str, pd.DataFrame], structure: Structure) -> dict[str, pd.DataFrame]:

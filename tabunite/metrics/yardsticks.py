@@ -10,11 +10,12 @@ from tabunite.metrics.related.database import Database
 from tabunite.metrics.related.scoring import score_across
 from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import score_tables
-from tabunite.metrics.tables import Tables
+from tabunite.metrics.tables import Tables, choose
 
-REAL_ROWS = 100_000
-# The floor and the copy are far from any honest score, so a few rows show where they lie.
-CONTROL_ROWS, _CONTROL_CELLS, _FEWEST_CONTROL_ROWS = 4_000, 100_000, 100
+REAL_ROWS, TRAINED_ROWS = 20_000, 100_000
+# The floor and the copy are far from any honest score, so a part of the table shows where they lie.
+CONTROL_ROWS, CONTROL_COLUMNS, _CONTROL_CELLS = 3_000, 40, 40_000
+_FEWEST_HELD_OUT = 200
 NOISE_ROWS = 2_000  # shuffled rows to train on: more would teach nothing, and trees fit noise slowest of all
 _UNTRAINED = set(METRICS) - set(UTILITY_METRICS)
 
@@ -31,18 +32,20 @@ def real_rows(tables: Tables, seed: int) -> Scores:
         is_first = np.isin(outsiders.whose, people[len(people) // 2 :])
         halves = replace(copy, synthetic=outsiders.take(is_first), holdout=outsiders.take(~is_first))
         privacy = score_tables(halves, PRIVACY_METRICS, seed)
+    trained = _as_copy(tables, TRAINED_ROWS, rng, scores if tables.target else Scores(), "Its utility")
     fidelity = _UNTRAINED - {*PRIVACY_METRICS, "c2st_holdout"}
     return _joined(
         scores,
         score_tables(replace(copy, synthetic=copy.holdout, holdout=None), fidelity, seed),
-        score_tables(copy, [*UTILITY_METRICS, "c2st_holdout"], seed),
+        score_tables(copy, ["c2st_holdout"], seed),
+        score_tables(trained, UTILITY_METRICS, seed),
         privacy,
     )
 
 
 def shuffled_rows(tables: Tables, seed: int) -> Scores:
     rng, scores = np.random.default_rng([seed, 2]), Scores()
-    copy = _as_copy(tables, _control_rows(tables), rng, scores, "The shuffled and copy yardsticks")
+    copy = _control(tables, rng, scores)
     shuffled = copy.train.shuffled(rng).sample(len(tables.synthetic), rng)
     return _joined(
         scores,
@@ -52,12 +55,23 @@ def shuffled_rows(tables: Tables, seed: int) -> Scores:
 
 
 def copied_rows(tables: Tables, seed: int) -> Scores:
-    copy = _as_copy(tables, _control_rows(tables), np.random.default_rng([seed, 2]), Scores(), "")
+    copy = _control(tables, np.random.default_rng([seed, 2]), Scores())
     return _joined(Scores(), score_tables(copy, _UNTRAINED, seed))
 
 
-def _control_rows(tables: Tables) -> int:
-    return min(CONTROL_ROWS, max(tables.row_limit(_CONTROL_CELLS), _FEWEST_CONTROL_ROWS))
+def _control(tables: Tables, rng: np.random.Generator, scores: Scores) -> Tables:
+    what, count = "The shuffled and copy yardsticks", len(tables.columns)
+    if count > CONTROL_COLUMNS:
+        chosen = {*choose(count, CONTROL_COLUMNS, rng)}
+        columns = [each for at, each in enumerate(tables.columns) if at in chosen or each is tables.target]
+        tables = replace(tables, columns=columns)
+        scores.notes.append(f"{what}: a random {CONTROL_COLUMNS} of {count:,} columns.")
+    copy = _as_copy(tables, min(CONTROL_ROWS, tables.row_limit(_CONTROL_CELLS)), rng, scores, what)
+    if tables.holdout is None:
+        return copy
+    # The holdout shrinks with the table, so that the DCR share keeps its ideal.
+    held_out = max(len(tables.holdout) * len(copy.train) // len(tables.train), _FEWEST_HELD_OUT)
+    return replace(copy, holdout=tables.holdout.sample(held_out, rng))
 
 
 def _as_copy(tables: Tables, limit: int, rng: np.random.Generator, scores: Scores, what: str) -> Tables:

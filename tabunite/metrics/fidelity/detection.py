@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -144,8 +145,9 @@ def _quartile_scaling(
     """The scaling that these rows give, and each feature's standard deviation after it."""
     by_feature = rows.tocsc().astype(np.float64)
     quartiles, spreads = np.zeros((3, rows.shape[1])), np.zeros(rows.shape[1])
-    for index in range(rows.shape[1]):
-        values = by_feature[:, index].toarray()
+    for index, (start, end) in enumerate(pairwise(by_feature.indptr)):
+        values = np.zeros(rows.shape[0])
+        values[by_feature.indices[start:end]] = by_feature.data[start:end]
         spreads[index] = values.std()
         if 4 * np.count_nonzero(values) >= len(values) - 1:
             quartiles[:, index] = np.quantile(values, [0.25, 0.5, 0.75])

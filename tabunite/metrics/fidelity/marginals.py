@@ -97,7 +97,7 @@ def pair_errors(columns: list[AlignedColumn], train: Rows, synthetic: Rows, shar
 
 
 def _total_variations(binned: list[list[Cells]], firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Of each first column with each second. One product of one-hot matrices counts all their pairs of cells."""
+    """Of each first column with each second. A product of one-hot matrices counts their pairs of cells."""
     ours, theirs = (np.cumsum([0, *(binned[0][at][1] for at in each)]) for each in (firsts, seconds))
     gaps = np.zeros((ours[-1], theirs[-1]))
     for side, sign in zip(binned, (1, -1), strict=True):

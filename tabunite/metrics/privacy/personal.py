@@ -1,8 +1,10 @@
 """Real names, contacts and identifiers, in whichever column of the output they turn up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ _WORD_NOISE = 0.1
 _COUNTER_SHARE = 0.4  # of the numbers in a counter's range: a holdout or a filter leaves gaps
 _COUNTER_SLACK = 20  # and may take its first numbers
 _NO_GAPS = 0.9
+_READINGS: WeakKeyDictionary[AlignedColumn, dict] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,13 @@ class _Spelled:
     column: AlignedColumn
     labels: np.ndarray
     keys: np.ndarray
-    inside: pd.Series  # by label: the numbers of the values that stand among its words
+    known: pd.Index  # the text of each key
 
     def opened(self, wanted: np.ndarray) -> "_Spelled":
         """With each text taken for a value inside it that `wanted` marks."""
-        keys, found = self.keys.copy(), self.inside[wanted[self.inside.to_numpy()]]
+        runs = _once(self.column, phrases)
+        inside = pd.Series(self.known.get_indexer(pd.Index(runs)).clip(0), runs.index)
+        keys, found = self.keys.copy(), inside[wanted[inside.to_numpy()]]
         keys[found.index] = found
         return replace(self, keys=np.where(wanted[self.keys], self.keys, keys))
 
@@ -156,14 +161,21 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
 
 def _spell(columns: list[AlignedColumn]) -> tuple[list[_Spelled], pd.Series]:
     labels = [column.labels for column in columns if column.labels is not None]
-    numbers, keys = pd.factorize(keys_of(np.concatenate([np.array([""], object), *labels])))
+    numbers, keys = pd.factorize(
+        np.concatenate([np.array([""], object), *(_once(x, keys_of) for x in columns)])
+    )
     numbers[np.isin(numbers, np.flatnonzero(pd.Index(keys).isin(keys_of(np.array([*MISSING_WORDS])))))] = 0
     _, *own = np.split(numbers, np.cumsum([1, *map(len, labels)])[:-1])
     known = pd.Index(keys)
-    inside = [
-        pd.Series(known.get_indexer(pd.Index(each)).clip(0), each.index) for each in map(phrases, labels)
-    ]
-    return [_Spelled(*each) for each in zip(columns, labels, own, inside, strict=True)], pd.Series(keys)
+    return [_Spelled(*each, known) for each in zip(columns, labels, own, strict=True)], pd.Series(keys)
+
+
+def _once(column: AlignedColumn, reading: Callable[[Any], Any]) -> Any:
+    """The yardsticks share their labels with the scored table, and reading those is most of the work."""
+    known = _READINGS.setdefault(column, {})
+    if reading not in known:
+        known[reading] = reading(column.labels)
+    return known[reading]
 
 
 def _holders(source: _Spelled, tables: Tables, count: int) -> np.ndarray:

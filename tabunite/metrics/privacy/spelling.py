@@ -64,10 +64,10 @@ def chance_matches(real: np.ndarray, made: np.ndarray) -> float:
 
 def counter_start(labels: np.ndarray) -> tuple[float, float] | None:
     """If the labels count up, as `7` or `P0007` do: the first number, and the share of numbers in use."""
-    parts = pd.Series(keys_of(labels)).str.extract(r"^(\D*)(\d{1,15})$")
-    if len(parts) < 2 or parts[0].isna().any() or parts[0].nunique() > 1:
+    parts = pc.extract_regex(pa.array(keys_of(labels), pa.string()), r"^(?P<stem>\D*)(?P<number>\d{1,15})$")
+    if len(parts) < 2 or parts.null_count or len(parts.field("stem").unique()) > 1:
         return None
-    numbers = parts[1].astype(float)
+    numbers = parts.field("number").cast(pa.float64()).to_numpy()
     return numbers.min(), len(numbers) / (numbers.max() - numbers.min() + 1)
 
 
@@ -78,4 +78,6 @@ def _parts(labels: np.ndarray) -> pd.DataFrame:
 
 
 def _whole_numbers(parts: pd.Series) -> np.ndarray:
-    return parts.where(parts.str.fullmatch(r"[0-9]{1,15}")).astype(float).to_numpy()
+    text = pa.array(parts, pa.string())
+    numbers = pc.if_else(pc.match_substring_regex(text, r"^[0-9]{1,15}$"), text, None)
+    return numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
