@@ -266,3 +266,17 @@ def test_a_later_column_follows_the_place_that_a_point_was_moved_to():
     table = pd.DataFrame(towns, columns=["lat", "lon"]).assign(sun=towns[:, 0] + rng.normal(0, 0.002, 4000))
     sample = fit(MODEL, table, steps=200)[0].sample(2000, 0)
     assert (sample["sun"] - sample["lat"]).abs().median() < 0.01
+
+
+def test_a_column_stops_once_it_knows_its_taught_rows_much_better_than_others():
+    """Each pair of labels has three people and a level of its own. To learn that pays, and exposes them."""
+    rng = np.random.default_rng(0)
+    pairs, levels = np.arange(1200) % 400, rng.normal(size=400)
+    labels = {"a": pd.Categorical((pairs // 20).astype(str)), "b": pd.Categorical((pairs % 20).astype(str))}
+    table = pd.DataFrame(labels).assign(x=levels[pairs] + rng.normal(0, 0.05, 1200))
+
+    def remembered(**settings):
+        sample = fit(MODEL, table, steps=400, width=48, sparsity=0.0, **settings)[0].sample(2000, 0)
+        return np.corrcoef(sample["x"], levels[20 * sample["a"].astype(int) + sample["b"].astype(int)])[0, 1]
+
+    assert remembered() < remembered(lead=9.0) - 0.15

@@ -19,6 +19,7 @@ _CHECKS = 16
 _PATIENCE = 4
 _RIDGE = 3.0
 _SHARE_OF_GAIN = 0.25
+_TAUGHT_ROWS_CHECKED = 1_024
 _MOST_CHECKED_CELLS = 50_000
 
 
@@ -27,16 +28,19 @@ class ColumnStop:
 
     A column may slip from its best held-out loss by a tolerance, and by no more than a share of what it had
     gained. So one that the others do not explain stays at its marginal, whatever the others gain meanwhile.
+    Nor may taught rows gain much more than held-out ones: that lead is what tells a member from a stranger.
     """
 
     def __init__(
-        self, network: Network, held_out_losses: Callable[[Network], Tensor], recipe: Recipe
+        self, network: Network, losses: Callable[[Network], Tensor], leads: Tensor, recipe: Recipe
     ) -> None:
+        """`losses` gives each head's mean loss on the held-out rows, and below that on some taught ones."""
         self._weights: list[Tensor] = list(network.parameters())
         self._average = copy.deepcopy(network)
         self.approved = copy.deepcopy(self._average)
-        self._held_out_losses, self._recipe = held_out_losses, recipe
-        self._first = self._best = held_out_losses(self._average)
+        self._losses, self._leads, self._recipe = losses, leads, recipe
+        self._first = losses(self._average)
+        self._best = torch.zeros_like(self._first[0])  # gain
         self._refusals = 0
 
     def state_dict(self) -> dict[str, Any]:
@@ -58,10 +62,10 @@ class ColumnStop:
 
     @torch.no_grad()
     def check(self) -> None:
-        losses = self._held_out_losses(self._average)
-        self._best = self._best.fmin(losses)
-        slack = (_SHARE_OF_GAIN * (self._first - self._best)).clamp(max=self._recipe.tolerance)
-        is_approved = losses <= self._best + slack
+        gains, taught_gains = self._first - self._losses(self._average)
+        self._best = self._best.fmax(gains)
+        slack = (_SHARE_OF_GAIN * self._best).clamp(max=self._recipe.tolerance)
+        is_approved = (gains >= self._best - slack) & (taught_gains - gains <= self._leads)
         parts = zip(self.approved.parameters(), self._average.parameters(), strict=True)
         for (kept, average), mask in zip(parts, self._average.owned(is_approved), strict=True):
             kept[mask] = average[mask]
@@ -89,6 +93,7 @@ def fit_network(
     lessons: Lessons,
     held_out: int,
     worth: Mapping[str, float],
+    cover: Mapping[str, float],
     recipe: Recipe,
     hardware: Hardware,
     options: TrainOptions,
@@ -96,12 +101,13 @@ def fit_network(
     """The first `held_out` rows of `lessons` decide when to stop, and the others are taught."""
     taught = len(lessons.features) - held_out
     people = torch.tensor([taught * worth[head.name] for head in network.heads], device=hardware.device)
-    checks = torch.arange(held_out, device=hardware.device).split(
-        max(_MOST_CHECKED_CELLS // len(network.heads), 64)
-    )
+    size = max(_MOST_CHECKED_CELLS // len(network.heads), 64)
+    checked = torch.arange(held_out + min(taught, _TAUGHT_ROWS_CHECKED), device=hardware.device)
 
-    def held_out_losses(average: Network) -> Tensor:
-        return torch.stack([lessons.losses(average, rows) for rows in checks]).sum(0) / held_out
+    def mean_losses(average: Network) -> Tensor:
+        parts = checked[:held_out], checked[held_out:]
+        sums = [torch.stack([lessons.losses(average, rows) for rows in part.split(size)]) for part in parts]
+        return torch.stack([each.sum(0) / len(part) for each, part in zip(sums, parts, strict=True)])
 
     def teach(rows: Tensor) -> Tensor:
         loss = lessons.losses(network, rows + held_out, is_taught=True).sum() / len(rows)
@@ -110,7 +116,8 @@ def fit_network(
 
     if recipe.jitter:
         lessons.jitter(recipe.jitter, recipe.batch)
-    stop = ColumnStop(network, held_out_losses, recipe)
+    leads = people.new_tensor([recipe.lead * cover[head.name] for head in network.heads])
+    stop = ColumnStop(network, mean_losses, leads, recipe)
     penalise = _penalty(network, people, lessons.input_sizes, recipe)
     log = train(
         network,

@@ -55,8 +55,13 @@ class Learner:
     def _fit(
         self, network: Network, lessons: Lessons, recipe: Recipe, options: TrainOptions
     ) -> tuple[Network, TrainingLog]:
-        worth = self._planner.worth
-        return fit_network(network, lessons, len(self._held_out), worth, recipe, self._hardware, options)
+        # What a network remembers of a row shows only where a drawn row repeats its earlier cells. Labels
+        # often do, and each continuous column among them makes that rarer.
+        curves = np.cumsum([0, *(name in self._encoder.curves for name in self.plan.order)])
+        worth, cover = self._planner.worth, dict(zip(self.plan.order, 1 + curves / 2, strict=False))
+        return fit_network(
+            network, lessons, len(self._held_out), worth, cover, recipe, self._hardware, options
+        )
 
     def _given(self, rows: slice) -> dict[str, Cells]:
         """The given cells of taught rows, for the model to draw a table like the real one."""

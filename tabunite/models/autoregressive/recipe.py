@@ -19,6 +19,7 @@ class Recipe:
     weight_decay: float = 0.1
     sparsity: float = 0.22  # the group lasso on each input, times the root of the number of people
     tolerance: float = 0.02  # held-out loss, in nats, that a column may slip from its best
+    lead: float = 0.35  # nats by which a column may fit taught rows better than held-out ones
     imputer_share: float = 0.3  # of `steps`, for the networks that fill empty cells; 0 trains none
 
     @property
