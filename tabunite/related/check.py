@@ -22,7 +22,7 @@ _MOST_ROWS, _FEWEST_FAMILIES, _MOST_FEATURES = 30_000, 100, 80
 def check_families(
     drawer: FamilyDrawer, real: Mapping[str, Rows], held_out: np.ndarray, guard: Guard, seed: int
 ) -> tuple[Check, float]:
-    """The verdict, and the share of the top table's families that hold a copy when none is redrawn.
+    """The verdict, and the share of the people's rows that are copies when none is redrawn.
 
     `drawer` has no guard, like a saved model. Any top table can fail the check, and the people's says whether
     it was complete.
@@ -46,7 +46,7 @@ def check_families(
         recurring = people if len(np.unique(people)) < len(people) else None
         verdicts[top] = self_check(schema, known, recurring, held_out[people], made, seed)
         if top == plan.top and verdicts[top].passed:
-            copy_rate = float(_holds_a_copy(guard, top, drawn).mean())
+            copy_rate = _copies(guard, top, drawn) / _size(drawn)
     failed = [
         replace(each, detail=f"{each.detail} in {top!r}") for top, each in verdicts.items() if not each.passed
     ]
@@ -57,11 +57,10 @@ def _size(rows: Rows) -> int:
     return len(rows) + sum(map(_size, rows.below.values()))
 
 
-def _holds_a_copy(guard: Guard, level: str, rows: Rows) -> np.ndarray:
-    copied = guard.copied(level, rows) | guard.levels[level].rows.copied(rows.values)
-    for name, children in rows.below.items():
-        copied[children.owner[_holds_a_copy(guard, name, children)]] = True
-    return copied
+def _copies(guard: Guard, level: str, rows: Rows) -> int:
+    """How many rows are a copy, or own a history that is one."""
+    own = guard.copied(level, rows) | guard.levels[level].rows.copied(rows.values)
+    return int(own.sum()) + sum(_copies(guard, name, children) for name, children in rows.below.items())
 
 
 def _portraits(plan: Plan, top: str, rows: Rows) -> tuple[dict[str, Column], Values]:

@@ -41,7 +41,7 @@ class RelatedModel:
     model: str
     stages: dict[str, dict[str, Stage]]  # by level
     check: Check | None = None
-    copy_rate: float | None = None  # of the top table's families, when none is redrawn
+    copy_rate: float | None = None  # the share of rows that are copies when none is redrawn
     # These three are in no file.
     log: TrainingLog = field(default_factory=TrainingLog)
     guard: Guard | None = None
