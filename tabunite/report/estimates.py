@@ -31,9 +31,9 @@ class Contrast(NamedTuple):
     synthetic: Estimate | None
 
     @property
-    def agrees(self) -> bool:
+    def differs(self) -> bool:
         made = self.synthetic
-        return made is not None and made.low <= self.real.high and self.real.low <= made.high
+        return made is not None and (made.low > self.real.high or made.high < self.real.low)
 
 
 @dataclass(frozen=True)
@@ -173,4 +173,7 @@ def _fit(design: np.ndarray, values: np.ndarray, people: np.ndarray, is_logistic
         effects = effects + bread @ (design.T @ (values - fitted) - ridge @ effects)
     by_person = pd.DataFrame(design * (values - fitted)[:, None]).groupby(people).sum().to_numpy()
     margins = _Z * np.linalg.norm(by_person @ bread, axis=0)
-    return [Estimate(x, x - margin, x + margin) for x, margin in zip(effects, margins, strict=True)]
+    # Rounded, so that two equal rates without any spread do not differ in their last bit.
+    return [
+        Estimate(*each) for each in np.c_[effects, effects - margins, effects + margins].round(12).tolist()
+    ]

@@ -44,7 +44,11 @@ def _fates(part: Part) -> Iterator[tuple[str, str, str]]:
         elif met is None:
             yield REPLACED, column.name, "row numbers, not tested" * (column.kind == "identifier")
         elif not (met["is_beyond_chance"] and met["found_in"] == column.name):
-            yield REPLACED, column.name, f"{met['rows']:,} match by chance" if met["rows"] else ""
+            yield (
+                REPLACED,
+                column.name,
+                f"{met['rows']:,} equal real ones, which chance may explain" if met["rows"] else "",
+            )
     known = {column.name for column in (*tables.private, *tables.extra)}
     absent = ("dropped", "missing from the synthetic table")
     yield from ((LEFT_OUT, x, "") for x, why in tables.left_out.items() if why in absent and x not in known)

@@ -105,6 +105,18 @@ def test_real_keys_on_made_up_rows_fail():
     )
 
 
+def test_a_real_name_is_found_in_another_tables_text():
+    real, made = (
+        changed(x, "customers", name=patients(150, seed).name) for seed, x in enumerate((REAL, FRESH))
+    )
+    for source, expected in ((made, set()), (real, {"personal_share"})):
+        notes = [
+            f"left with {each} at the door"
+            for each in np.resize(source["customers"].name, len(made["lines"]))
+        ]
+        assert failed(scored(changed(made, "lines", note=notes), "personal_share", real=real)) == expected
+
+
 def test_the_real_graph_fails_under_new_cells_and_keys():
     real, fresh = citations(200, 1), citations(200, 2)
     reused = {"papers": fresh["papers"], "cites": 201 - real["cites"]}

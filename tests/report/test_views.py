@@ -83,7 +83,7 @@ def test_the_regression_is_least_squares_and_marks_a_lost_effect():
     (effect,), fit = regression.contrasts, linregress(real.age / real.age.std(ddof=0), real.visits)
     assert effect.real.value == pytest.approx(fit.slope)
     assert effect.real.high - effect.real.value == pytest.approx(1.96 * fit.stderr, rel=0.25)
-    assert not effect.agrees
+    assert effect.differs
     assert effect.synthetic.low < 0 < effect.synthetic.high
     edge = float(by_age.contrasts[0].label.removeprefix("up to "))
     assert by_age.contrasts[0].real.value == pytest.approx(real.visits[real.age <= edge].mean())

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from tabunite.errors import check_name
 from tabunite.metrics.gate import LEAST_TESTED, limits, pasting_doubt
 from tabunite.metrics.registry import METRICS, REGISTRY, RELATED_SCORERS, SCORERS, UTILITY_METRICS
-from tabunite.metrics.related.database import Database, align_database
+from tabunite.metrics.related.database import Database, Side, align_database
 from tabunite.metrics.results import Scores
 from tabunite.metrics.scoring import run_scorers, score_tables
+from tabunite.metrics.tables import MISSING, Rows, Tables
 from tabunite.schema.keys.families import Frames
 from tabunite.schema.keys.finding import find_keys_to_fit
 from tabunite.settings import Config, Settings
@@ -73,11 +76,40 @@ def _score_table(database: Database, name: str, wanted: list[str], seed: int) ->
         tables = replace(tables, holdout=None, no_holdout="no table that was scored holds the people's rows")
     elif not tables.holdout:
         tables = replace(tables, holdout=None, no_holdout=database.no_holdout)
+    if name != database.train.families.person and (
+        tables.extra or any(x.kind == "text" for x in tables.private)
+    ):
+        tables = _with_personal_columns(database, name, tables)
     if not tables.columns:
         wanted = [each for each in wanted if each == "personal_share"]
     if not any(each.target for each in database.tables.values()) or tables.target:
         return score_tables(tables, wanted, seed)
     return score_tables(tables, [each for each in wanted if each not in UTILITY_METRICS], seed)
+
+
+def _with_personal_columns(database: Database, name: str, tables: Tables) -> Tables:
+    """Beside each real row, its person's names and contacts, so that they are looked for in its free text."""
+    person = database.train.families.person
+    if person is None or name not in database.train.families.whose:
+        return tables
+    theirs = {
+        x: replace(x, name=f"{person}.{x.name}")
+        for x in database.tables[person].private
+        if x.kind == "personal"
+    }
+
+    def beside(side: Side) -> Rows:
+        whose = database.whose(side)[name] if side is not database.synthetic else np.full(side.size(name), -1)
+        cells = {new.name: np.r_[side.rows[person][old], MISSING][whose] for old, new in theirs.items()}
+        return replace(side.rows[name], values=side.rows[name].values | cells)
+
+    return replace(
+        tables,
+        private=[*tables.private, *theirs.values()],
+        train=beside(database.train),
+        synthetic=beside(database.synthetic),
+        holdout=beside(database.holdout) if tables.holdout and database.holdout else None,
+    )
 
 
 def _take_worst(
