@@ -24,6 +24,7 @@ class Mechanism:
     scale: float
     rho: float
     delta: float = 0.0
+    limit: int = 0  # its threshold, or how many it chooses
 
 
 def release(mechanism: Mechanism, exact: Any) -> Any:
@@ -66,7 +67,9 @@ def gaussian_threshold(sensitivity: int, keys: int, rho: float, delta: float) ->
         threshold,
     )
     cost = measurement.map((keys, sensitivity, sensitivity))
-    return Mechanism("threshold", measurement, sensitivity, scale, *cost)
+    return Mechanism(
+        "threshold", measurement, sensitivity, scale, rho=cost[0], delta=cost[1], limit=threshold
+    )
 
 
 def top(count: int, sensitivity: int, rho: float) -> Mechanism:
@@ -75,7 +78,7 @@ def top(count: int, sensitivity: int, rho: float) -> Mechanism:
     measurement = dp.m.make_noisy_top_k(
         _whole_numbers(), dp.linf_distance(T="i64"), dp.zero_concentrated_divergence(), count, scale
     )
-    return Mechanism("top", measurement, sensitivity, scale, measurement.map(sensitivity))
+    return Mechanism("top", measurement, sensitivity, scale, measurement.map(sensitivity), limit=count)
 
 
 @cache

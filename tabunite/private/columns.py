@@ -41,6 +41,14 @@ from tabunite.text.numbers import NumberFormat
 _WEEKS_FOR_WEEKDAYS = 16
 _CLOSED = 0.015  # a weekday with a smaller share never comes out
 _FEW_RARE = 0.05  # up to this share, rare labels give way to the common ones and not to a placeholder
+_PLAIN_STYLE = {
+    "case": "",
+    "surname_first": False,
+    "words": [5, 12],
+    "full_stop": True,
+    "forms": None,
+    "men": 0.5,
+}
 _PLAIN_DTYPES = {"Int64": "int64", "boolean": "bool"}
 
 
@@ -138,10 +146,8 @@ class Builder:
         }
 
     def _labels(self, bins: Bins) -> LabelColumn:
-        declared, labels = (
-            self.vote.declared,
-            [each for each in bins.labels or () if each is not None and each != OTHER],
-        )
+        declared = self.vote.declared
+        labels = [each for each in bins.labels or () if each is not None and each != OTHER]
         common = self._common("object", TextFormat())
         plain = declared.plain if declared else "object"
         if declared and plain != "object" and not all(map(partial(_fits, kind=declared.kind), labels)):
@@ -160,27 +166,16 @@ class Builder:
         return LabelColumn(labels=labels + extra, plain_dtype=plain, has_placeholder=bool(extra), **common)
 
     def _made_up(self, rows: int) -> FakeColumn:
-        vote, shape = self.vote, [*self.spellings, "1"][0]
-        is_counted = shape == "1" and _has_format(vote)
-        plain = vote.declared.plain if vote.declared else "Int64" if is_counted else "object"
-        shape = shape if not is_counted and (vote.is_text or shape.isdigit()) else "9" * (len(str(rows)) + 1)
-        style = {
-            "case": "",
-            "surname_first": False,
-            "words": [5, 12],
-            "full_stop": True,
-            "forms": None,
-            "men": 0.5,
-        }
+        vote, shape, id_format = self.vote, next(iter(self.spellings), "1"), None
+        is_counter = _has_format(vote) and (shape == "1" or not (vote.is_text or shape.isdigit()))
+        plain = vote.declared.plain if vote.declared else "Int64" if is_counter else "object"
+        if is_counter:
+            id_format = _id_format("9" * (len(str(rows)) + 1), is_padded=False)
+        elif _has_format(vote):
+            id_format = _id_format(shape, is_padded=plain == "object" and vote.commonest != "1234567")
+        made = {"sort": _sort(vote), "id_format": id_format, "style": _PLAIN_STYLE}
         return FakeColumn(
-            labels=[FakeColumn.FILLED],
-            plain_dtype=plain,
-            sort=_sort(vote),
-            id_format=_id_format(shape, is_padded=plain == "object" and vote.commonest != "1234567")
-            if _has_format(vote)
-            else None,
-            style=style,
-            **self._common(plain, TextFormat()),
+            labels=[FakeColumn.FILLED], plain_dtype=plain, **made | self._common(plain, TextFormat())
         )
 
     def _range(self, bins: Bins) -> dict[str, Any]:
@@ -191,48 +186,44 @@ class Builder:
         low, high = precision.snap(np.array([low, high]) * (bins.step or 1)).tolist()
         return {"precision": precision, "low": low, "high": high}
 
-    def _numbers(self, bins: Bins) -> tuple[Column, TextFormat, list[int]]:
-        vote, fields = self.vote, self._range(bins)
+    def _number_format(self) -> NumberFormat:
         keys = [each.split("|") for each in self.spellings]
         negative = next((signs for signs, _, _ in keys if signs in ("({})", "{}-", "\u2212{}")), "-{}")
-        number = NumberFormat(*vote.marks, vote.padding, *[*keys, ["", "", ""]][0][1:], negative)  # type: ignore[arg-type,misc]
-        text_format = TextFormat(self.marker, number)
-        is_whole = (
-            vote.declared.kind in "iu"
-            if vote.declared and not vote.is_text
-            else bins.step == 1 and not vote.padding and max(-fields["low"], fields["high"]) < 2**63
+        _, prefix, suffix = keys[0] if keys else ("", "", "")
+        return NumberFormat(*self.vote.marks, self.vote.padding, prefix, suffix, negative)
+
+    def _numbers(self, bins: Bins) -> tuple[Column, TextFormat, list[int]]:
+        vote, fields, text_format = (
+            self.vote,
+            self._range(bins),
+            TextFormat(self.marker, self._number_format()),
         )
+        looks_whole = bins.step == 1 and not vote.padding and max(-fields["low"], fields["high"]) < 2**63
         plain = (
-            vote.declared.plain if vote.declared and not vote.is_text else "Int64" if is_whole else "float64"
+            vote.declared.plain
+            if vote.declared and not vote.is_text
+            else "Int64"
+            if looks_whole
+            else "float64"
         )
-        common = self._common(plain, text_format)
-        if (
-            common["original"].element == "decimal"
-            and common["original"].dtype == "object"
-            and vote.is_object
-        ):
-            common["original"] = replace(
-                common["original"], scale=max(vote.padding, fields["precision"].decimals or 0)
-            )
-        if is_whole and not vote.is_text:  # an interval may reach past what the type holds
-            limits = np.iinfo(
-                common["original"].dtype.lower()
-                if re.fullmatch(r"(?i)u?int\d+", common["original"].dtype)
-                else np.int64
-            )
+        common, is_whole = self._common(plain, text_format), "Int" in plain
+        original = common["original"]
+        if original.element == "decimal" and vote.is_object:
+            common["original"] = replace(original, scale=max(vote.padding, fields["precision"].decimals or 0))
+        if re.fullmatch(
+            r"u?int\d+", original.dtype.lower()
+        ):  # an interval may reach past what the type holds
+            limits = np.iinfo(original.dtype.lower())
             fields |= {"low": max(fields["low"], limits.min), "high": min(fields["high"], limits.max)}
         if is_whole and (fields["low"], fields["high"]) == (0, 1):
             common["kind"] = Kind.boolean
-        return NumberColumn(whole_dtype=plain * is_whole, **fields, **common), text_format, [0]
+        return NumberColumn(whole_dtype=plain if is_whole else "", **fields, **common), text_format, [0]
 
     def _moments(self, bins: Bins) -> tuple[Column, TextFormat, list[int]]:
         vote, fields = self.vote, self._range(bins)
         if not vote.pattern:
-            return (
-                DatetimeColumn(is_duration=True, **fields, **self._common("", TextFormat())),
-                TextFormat(),
-                [0],
-            )
+            common = self._common("timedelta64[us]", TextFormat())
+            return DatetimeColumn(is_duration=True, **fields, **common), TextFormat(), [0]
         _, times, weekdays = self.parts
         first, last = np.array(["0001-01-02", "9999-12-31"], "M8[s]").view(np.int64).tolist()
         fields |= {key: float(np.clip(fields[key], first, last)) for key in ("low", "high")}
@@ -270,9 +261,8 @@ class Builder:
         for examples in filter(None, (self.spellings, self.spellings[:1])):
             if read := parse_dates(pa.array(examples), self.vote.pattern == DAY_FIRST):
                 return read[1], unwrap(read[0])[1].zone
-        return DateFormat(
-            "{Y}-{mm}-{dd}" + " {HH}:{MM}:{SS}" * has_times
-        ) if self.vote.is_text else None, None
+        plain = DateFormat("{Y}-{mm}-{dd}" + " {HH}:{MM}:{SS}" * has_times)
+        return plain if self.vote.is_text else None, None
 
 
 def _fits(label: str, kind: str) -> bool:

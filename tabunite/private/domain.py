@@ -18,7 +18,7 @@ _MOST_KEYS = 1_000  # of one column, in one vote
 _LABELS = "labels and frequent values"
 _WORTH = 30  # the budget's share for labels, over the share of all cells that still lack one
 _ZOOMS = 4
-_SPARSE = 0.15
+_SPARSE, _NEARLY_KNOWN = 0.3, 0.15  # shares of the rows that frequent values leave open
 _INTERVALS = 24
 _SURE = 4.0  # deviations, from which there are empty cells or rare labels at all
 
@@ -72,6 +72,7 @@ class Quantity:
 class Found:
     bins: Bins
     deviations: np.ndarray  # of the rows in each state
+    unplaced: float = 0.0  # the share of numbers that are no frequent value, and for which no range showed
 
     def without_labels(self) -> "Found":
         """Of a column with empty cells, which keeps only whether a cell is one."""
@@ -105,7 +106,7 @@ def find_frequent(budget: Budget, quantities: Mapping[str, Quantity], delta_shar
     asked = {
         name: x
         for name, x in asked.items()
-        if x.open_share > 0 and (x.step is None or x.open_share < _SPARSE)
+        if x.open_share > 0 and (x.step is None or x.open_share < _NEARLY_KNOWN)
     }
     vote(asked, min(max(_WORTH * lost, 0.03), 0.16) * budget.ledger.left)
 
@@ -118,7 +119,7 @@ def find_bins(budget: Budget, quantities: Mapping[str, Quantity], least: float =
     grids = {name: Grid.first(bool(each.step), each.ends) for name, each in numbers.items()}
     # Where most cells are zero or empty, the few others need finer counts.
     sparse = [name for name, each in numbers.items() if 0 < each.open_share < _SPARSE]
-    for asked, resolution in (([name for name in numbers if name not in sparse], 120), (sparse, 400)):
+    for asked, resolution in (([name for name in numbers if name not in sparse], 120), (sparse, 300)):
         for turn in range(1 + _ZOOMS):
             queries = {name: numbers[name].query(grids[name]) for name in asked}
             counts, deviation = budget.histograms("ranges", queries, resolution, 0.03 if turn else 0.08)
@@ -180,7 +181,8 @@ def _number_bins(quantity: Quantity, grid: Grid | None, counts: np.ndarray, devi
         np.array([[float(key), float(key), rows]])
         for key, rows in zip(keys, _key_rows(quantity, keys, counts, deviation), strict=True)
     ]
-    for pieces in grid.pieces(counts[1 + len(keys) :], deviation) if grid else ():
+    intervals = grid.pieces(counts[1 + len(keys) :], deviation) if grid else []
+    for pieces in intervals:
         things += _without_points(pieces, quantity)
     if not things:
         return None
@@ -199,7 +201,8 @@ def _number_bins(quantity: Quantity, grid: Grid | None, counts: np.ndarray, devi
         tuple(highs.tolist()),
         quantity.step or 0.0,
     )
-    return Found(bins, deviation * np.sqrt(np.bincount(states)))
+    unplaced = quantity.open_share if not intervals and 0.02 < quantity.open_share < 1 else 0.0
+    return Found(bins, deviation * np.sqrt(np.bincount(states)), unplaced)
 
 
 def _without_points(pieces: np.ndarray, quantity: Quantity) -> list[np.ndarray]:

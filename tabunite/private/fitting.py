@@ -233,4 +233,9 @@ def _losses(schema: Schema, found: Mapping[str, Found]) -> list[str]:
                 f"column {name!r}: about {max(share, 0.01):.0%} of its labels are too rare for this epsilon, "
                 f"and {fate}; if they are a public list, give it as `labels` in the settings"
             )
+        elif isinstance(column, NumberColumn) and (share := found[parts_of(name)[0]].unplaced):
+            losses.append(
+                f"column {name!r}: about {share:.0%} of its values are too few to show their range, and give "
+                "way to the frequent ones; if the range is public, give it as `ranges` in the settings"
+            )
     return losses

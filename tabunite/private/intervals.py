@@ -32,6 +32,9 @@ class Grid:
     def counted(self, counts: np.ndarray, deviation: float, points: np.ndarray) -> Self:
         """Without the edges that have no rows near them. `points` are frequent values, counted apart."""
         is_filled = counts > (_NEAR + 1 if self.rows.any() else _ALONE) * deviation
+        if not self.rows.any():  # rows that are spread over a power of ten may stand out only together
+            together = np.convolve(counts, np.ones(3))[1:-1] > _ALONE * deviation * 3**0.5
+            is_filled |= together & (counts > _NEAR * deviation)
         for _ in range(3):
             is_filled |= _beside(is_filled) & (counts > _NEAR * deviation)
         has_point = np.histogram(points, self.edges + 1e-9 * np.abs(self.edges) * (not self.half))[0] > 0
@@ -74,8 +77,9 @@ class Grid:
         is_inside = np.isfinite(np.diff(edges))
         is_expected = np.r_[False, self.rows > 4 * deviation, False][: len(counts)]
         is_sure = counts > np.where(is_expected, _NEAR, _BEYOND) * deviation
-        if not (is_sure & is_inside).any():
-            return []
+        if not (is_sure & is_inside).any():  # within public ends, the rows are then spread evenly
+            is_even = self.is_bounded and counts.sum() > _NEAR * deviation * len(counts) ** 0.5
+            return [np.array([[self.edges[0], self.edges[-1], counts.sum()]])] if is_even else []
         first, last = np.flatnonzero(is_sure)[[0, -1]]
         if self.is_bounded:
             first, last = max(first, 1), min(last, len(counts) - 2)

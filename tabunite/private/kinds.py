@@ -102,14 +102,8 @@ def vote_on_kinds(budget: Budget, table: RawTable, settings: Settings) -> list[V
             for each, count in zip(cells.CLASSES, sure.get(name, ()), strict=False)
             if count and each != "empty"
         }
-        vote = Vote(
-            name,
-            Kind.category,
-            "labels",
-            declared,
-            max(classes, key=classes.__getitem__, default=""),
-            is_object=name in table.objects,
-        )
+        commonest = max(classes, key=classes.__getitem__, default="")
+        vote = Vote(name, Kind.category, "labels", declared, commonest, is_object=name in table.objects)
         votes.append(_decide(vote, classes, kinds.get(name), table.layout.separator, settings.day_first))
     return _with_steps(budget, votes)
 
@@ -190,7 +184,12 @@ def _with_steps(budget: Budget, votes: list[Vote]) -> list[Vote]:
     counts, deviation = budget.histograms("kinds and formats", queries, 80, 0.08)
     found = []
     for vote in votes:
-        sure = np.flatnonzero(counts.get(vote.name, np.zeros(0)) > _SURE * deviation).tolist()
+        votes_by_class = counts.get(vote.name, np.zeros(1))
+        # Any one class settles the precision, so a stray one must be rarer still, unless it is the winner.
+        is_sure = (
+            votes_by_class > np.where(votes_by_class == votes_by_class.max(), _SURE, _SURE + 1) * deviation
+        )
+        sure = np.flatnonzero(is_sure).tolist()
         if vote.name not in counts:
             found.append(replace(vote, step=1.0))
         elif vote.pattern:
@@ -199,6 +198,7 @@ def _with_steps(budget: Budget, votes: list[Vote]) -> list[Vote]:
             found.append(replace(vote, step=DAY if isinstance(step, str) else step, month_edge=month_edge))
         else:
             most = cells.MOST_DECIMALS
+            sure = sure or [0] * int(votes_by_class.argmax() == 0)  # a weak vote may still say: whole
             padded = [each - most - 2 for each in sure if each > most + 1]
             needed = max(
                 [each for each in sure if each <= most + 1] or [each - 1 for each in padded] or [most + 1]

@@ -80,7 +80,7 @@ class Learner:
             )
             for at, each in enumerate(columns.values())
         ]
-        self._tried: list[Places] = []
+        self._tried: list[set[int]] = []  # as lookups
         self.lookups: dict[tuple[str, str], np.ndarray] = {}  # by leader and follower, the follower's states
 
     def learn(
@@ -113,7 +113,7 @@ class Learner:
 
     def _measured_pairs(self) -> list[Places]:
         measured = {each.columns for each in self._measurements if len(each.columns) == 2}
-        return sorted(pair for pair in measured if set(pair) <= self._views.keys())
+        return sorted({tuple(sorted(pair)) for pair in measured if set(pair) <= self._views.keys()})
 
     def _sets(self) -> list[Places]:
         """Single columns, pairs, and some of the triples that two measured pairs span."""
@@ -141,18 +141,14 @@ class Learner:
     def _round(self, sets: list[Places], picks: int, share: float) -> None:
         recipe, picks = self._recipe, min(picks, len(sets))
         measuring = (1 - recipe.choosing) * share / picks
-        handicap, rows, chances = (
-            recipe.handicap * self._ledger.deviation(measuring),
-            self.fit.weights * self._rows,
-            self.fit.chances,
-        )
+        handicap = recipe.handicap * self._ledger.deviation(measuring)
+        rows, chances = self.fit.weights * self._rows, self.fit.chances
         offers, guesses = {offer.candidate: offer for offer in map(self._offer, sets)}, {}
         for candidate, offer in offers.items():
             groups = [each @ chances[at] for at, each in zip(offer.places, offer.indicators, strict=True)]
             guesses[candidate] = outer_mean(rows, groups), handicap * offer.cells
-        for candidate, chosen in self._ledger.worst(
-            "choosing marginals", recipe.choosing * share, picks, guesses
-        ):
+        worst = self._ledger.worst("choosing marginals", recipe.choosing * share, picks, guesses)
+        for candidate, chosen in worst:
             offer = offers[candidate]
             level = (0, recipe.level, 1)[len(offer.places) - 1]
             features = [views[at].features(level) for views, at in zip(offer.views, chosen, strict=True)]
@@ -170,33 +166,22 @@ class Learner:
     def _find_lookups(self, free: Collection[str]) -> None:
         """A follower is offered no more, as all that its leader learns holds for it too."""
         weights, chances = self.fit.weights, self.fit.chances
-        for pair in self._measured_pairs():
-            for places in (pair, pair[::-1]):
-                names, (leader, follower) = (
-                    (self._names[places[0]], self._names[places[1]]),
-                    (self._bins[at] for at in places),
-                )
-                table = outer_mean(weights, [chances[at] for at in places])
-                is_taken = not set(places) <= self._views.keys() or any(
-                    names[1] in each for each in self.lookups
-                )
-                if (
-                    is_taken
-                    or len(self._tried) == _MOST_TRIES
-                    or not set(names) <= set(free)
-                    or not lookups.may_follow(leader, follower, table)
-                ):
-                    continue
-                self._tried.append(pair)
-                table = table + self._measure(
-                    places, [np.eye(size) for size in table.shape], lookups.TO_MEASURE * self._ledger.left
-                )
-                if (
-                    results := lookups.confirmed(self._ledger, names, follower, table, self._rows)
-                ) is not None:
+        tried_before = len(self._tried)
+        for leader, follower in (each for pair in self._measured_pairs() for each in (pair, pair[::-1])):
+            names, bins = (self._names[leader], self._names[follower]), self._bins[follower]
+            is_open = {leader, follower} <= self._views.keys() and set(names) <= set(free)
+            is_new = {leader, follower} not in self._tried[tried_before:] and len(self._tried) < _MOST_TRIES
+            if not (is_open and is_new) or any(names[1] in each for each in self.lookups):
+                continue
+            table = outer_mean(weights, [chances[leader], chances[follower]])
+            if lookups.may_follow(self._bins[leader], bins, table):
+                self._tried.append({leader, follower})
+                indicators = [np.eye(size) for size in table.shape]
+                table += self._measure((leader, follower), indicators, lookups.TO_MEASURE * self._ledger.left)
+                results = lookups.confirmed(self._ledger, names, bins, table, self._rows)
+                if results is not None:
                     self.lookups[names] = results
-                    del self._views[places[1]]
-                break
+                    del self._views[follower]
 
 
 def _single(numbers: np.ndarray) -> np.ndarray:

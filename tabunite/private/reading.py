@@ -262,10 +262,8 @@ def _of_frame(frame: pd.DataFrame, settings: Settings) -> RawTable:
         name, dtype = str(header), column.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             labels = _of_frame(dtype.categories.to_frame(name=name), settings)
-            codes, declared = (
-                column.cat.codes.to_numpy(),
-                labels.types.get(name, DeclaredType(OriginalDtype("object"), "object")),
-            )
+            codes = column.cat.codes.to_numpy()
+            declared = labels.types.get(name, DeclaredType(OriginalDtype("object"), "object"))
             table.cells[name] = labels.cells[name].take(pa.array(codes, mask=codes < 0))
             table.types[name] = _as_category(declared, labels.cells[name], bool(dtype.ordered))
         elif pd.api.types.is_object_dtype(dtype):
@@ -274,19 +272,15 @@ def _of_frame(frame: pd.DataFrame, settings: Settings) -> RawTable:
             plain = column.dt.to_timestamp() if isinstance(dtype, pd.PeriodDtype) else column
             is_plain = dtype.kind != "c" and not isinstance(dtype, pd.SparseDtype)
             cells = pa.array(plain, from_pandas=True) if is_plain else pa.nulls(len(frame), pa.binary())
-            _add_typed(
-                table,
-                name,
-                plain_cells(pa.chunked_array(cells if isinstance(cells, pa.ChunkedArray) else [cells]), name),
-                settings,
-                dtype,
-            )
+            cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+            _add_typed(table, name, plain_cells(cells, name), settings, dtype)
     return table
 
 
 def _as_category(declared: DeclaredType, labels: pa.Array, is_ordered: bool) -> DeclaredType:
+    order = tuple(dict.fromkeys(pc.utf8_trim_whitespace(labels).to_pylist()))
     original = replace(declared.original, categorical=True, ordered=is_ordered)
-    return DeclaredType(original, declared.plain, tuple(labels.to_pylist()) if is_ordered else ())
+    return DeclaredType(original, declared.plain, order if is_ordered else ())
 
 
 def _add_objects(table: RawTable, name: str, cells: Iterable[Any]) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from unittest import mock
 from warnings import catch_warnings
@@ -113,6 +113,23 @@ class Tape:
         logs = (orders - 1) * (orders * rho - epsilon) + orders * np.log1p(-1 / orders) - np.log(orders - 1)
         spent = math.exp(logs.min()) + sum(each.delta for each, _, _ in self.calls)
         assert 0.3 * delta < spent <= 1.001 * delta, "the budget is passed, or wasted"
+
+
+@contextmanager
+def repeatable_noise():
+    """Noise of the same distributions from a seed, for the tests that are not about the guarantee."""
+    rng = np.random.default_rng(0)
+
+    def release(mechanism, exact):
+        if mechanism.sort == "top":
+            return np.argsort(-rng.gumbel(exact, mechanism.scale))[: mechanism.limit].tolist()
+        if mechanism.sort == "gaussian":
+            return np.rint(rng.normal(exact, mechanism.scale))
+        noisy = {key: round(rng.normal(total, mechanism.scale)) for key, total in exact.items()}
+        return {key: total for key, total in noisy.items() if total >= mechanism.limit}
+
+    with mock.patch.object(noise, "release", release):
+        yield
 
 
 def distance(sort, before, after):

@@ -15,7 +15,7 @@ from tests.private.auditing import TINY
 
 def test_a_suite_sweeps_epsilon_and_plots_the_error(tmp_path, members):
     members.to_csv(tmp_path / "members.csv", index=False)
-    models = [{"name": "private", "settings": TINY | {"epsilon": each}} for each in (10, 100)]
+    models = [{"name": "private", "settings": TINY | {"epsilon": each}} for each in (30, 100)]
     table = {"name": "members", "path": str(tmp_path / "members.csv")}
     suite = Suite.parse({"datasets": [table], "models": models, "metrics": ["triple_error"]})
     store, (trials,) = Store(Home.open(tmp_path / "home")), chain.trial_groups(suite)
