@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tabunite.bundle import Bundle, revive
+from tabunite.columns.inference import examine
 from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError
 from tabunite.keys import KeyGraph
@@ -24,7 +25,7 @@ from tabunite.related.links.fitting import fit_link, fit_owner
 from tabunite.related.links.forest import OWNER_ROW, strip
 from tabunite.related.links.link import EMPTIED, Link, Table
 from tabunite.related.links.made_up import BuiltKey
-from tabunite.related.links.study import Study
+from tabunite.related.links.study import EXAMINED, Study
 from tabunite.related.links.writing import Writer
 from tabunite.schema.keys.matching import key_codes
 
@@ -36,7 +37,7 @@ class Prepared:
     links: "Links"
     frames: dict[str, pd.DataFrame]
     graph: KeyGraph  # a forest: a table's one reference owns its rows, and is never empty or an orphan
-    kinds: dict[str, dict[str, Kind]]  # of the helper columns, and of the keys to lookups
+    kinds: dict[str, dict[str, Kind]]  # of the helper columns, and of some keys
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Links:
                 each if isinstance(each, int | float) else str(each) for each in frames[name].columns
             ]
             tables[name] = Table(headers, owners[name], links, built[name], storage)
-            study.helper_kinds[name].update(_label_keys(study, tables[name]))
+            study.helper_kinds[name].update(_label_keys(study, tables[name]) | _id_keys(study, name))
         _check_cycles(tables)
         prepared, forest = strip(study, tables)
         for name in reversed(order):
@@ -244,6 +245,14 @@ def _label_keys(study: Study, table: Table) -> dict[str, Kind]:
     """Keys to lookups are learned as labels, whatever they look like."""
     keys = [(link.table, name) for link in table.links if link.is_lookup for name in link.learned]
     return {name: Kind.category for each, name in keys if study.kinds(each)[name] != Kind.datetime}
+
+
+def _id_keys(study: Study, table: str) -> dict[str, Kind]:
+    """Ids that are keys stay whole. Split into a shape and its parts, they could not be kept unique."""
+    keys, frame = study.database.graph.tables[table], study.database.frames[table]
+    names = {key[0] for key in (keys.key, *keys.unique) if len(key) == 1} - study.built[table]
+    found = examine(frame[sorted(names)][:EXAMINED]) if names else {}
+    return {name: Kind.identifier for name, each in found.items() if each.inference.kind == Kind.identifier}
 
 
 def _with_absent_rows(table: Table, real: pd.DataFrame, prepared: pd.DataFrame) -> Table:
