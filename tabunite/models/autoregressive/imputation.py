@@ -22,6 +22,7 @@ from tabunite.training.hardware import Hardware
 
 HIDDEN_SHARE = 0.17  # of the cells in training, on average; most rows hide fewer, and some half
 
+_TIGHT = 0.15  # an anchor's width; a looser one may lie far from what the later columns tell
 _EDGES = np.linspace(-3.3, 3.3, 45)
 
 
@@ -31,8 +32,8 @@ def filled_cells(encoder: StateEncoder, cells: dict[str, Cells]) -> dict[str, Te
 
 
 def _anchor_row(node: Node) -> int:
-    """Every bump starts at the column's best anchor, which carries a trend past the rows that were seen."""
-    return node.start if isinstance(node, CurveNode) and node.anchors[0].terms else 0
+    """Every bump starts at a tight anchor, which carries a trend past the rows that were seen."""
+    return node.start if isinstance(node, CurveNode) and node.anchors[0].width < _TIGHT else 0
 
 
 def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
@@ -42,7 +43,7 @@ def _needs(nodes: list[Node], known: dict[str, Tensor]) -> tuple[Tensor, Tensor]
     for node in nodes:
         columns = node.corners if isinstance(node, DistanceNode) else [node]
         needs += [{places[each.name] for each in columns}] * (node.rows.stop - node.start)
-        if isinstance(node, CurveNode) and _anchor_row(node):
+        if isinstance(node, CurveNode) and node.anchors[0].terms:
             needs[node.start] = set().union(*(needs[term] for term in node.anchors[0].terms))
     most = max(map(len, needs))
     padded = torch.tensor([sorted(each) + [min(each)] * (most - len(each)) for each in needs])

@@ -30,10 +30,9 @@ class Role(IntEnum):
     DETAIL = 4
     ANCHOR = 5  # known before the column's own cell is
     ERROR = 6  # how far the cell lies from an anchor
-    WAVE = 7  # a sine or cosine of the score
 
 
-_NUMBER_ROLES = [Role.LINEAR, Role.LOG, Role.SCORE, *[Role.WAVE] * 2 * len(_FREQUENCIES)]
+_NUMBER_ROLES = [Role.LINEAR, Role.LOG, Role.SCORE, *[Role.DETAIL] * 2 * len(_FREQUENCIES)]
 
 
 @dataclass(frozen=True)

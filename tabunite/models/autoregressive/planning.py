@@ -28,7 +28,7 @@ _MOST_TARGETS = 24
 _MOST_HEADLINES = 16
 _THRESHOLD = 3.0
 _PEOPLE_A_SPARE = 150
-_READ = (Role.SCORE, Role.FLAG, Role.WAVE, Role.DETAIL)
+_READ = (Role.SCORE, Role.FLAG, Role.DETAIL)
 
 
 class Planner:
@@ -117,9 +117,7 @@ class Planner:
         board = centred(read(self._nodes, cells, self._rows)[0].numpy())
         columns = [node for node in self._nodes if node.name in cells]
         for node in columns:
-            near = self._near(node, [each for each in columns if each is not node])
-            # Waves say nothing sound beyond the values that they were learned on, where a gap often lies.
-            others = _rows_in(near, *(role for role in _READ if role != Role.WAVE))
+            others = _rows_in(self._near(node, [each for each in columns if each is not node]), *_READ)
             parts = [board[others], board[node.rows_in(*_READ)[:_MOST_TARGETS]]]
             is_filled = known[node.name][self._rows].numpy()
             if is_filled.any() and not is_filled.all():

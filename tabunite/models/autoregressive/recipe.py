@@ -20,11 +20,11 @@ class Recipe:
     sparsity: float = 0.22  # the group lasso on each input, times the root of the number of people
     tolerance: float = 0.02  # held-out loss, in nats, that a column may slip from its best
     lead: float = 0.35  # nats by which a column may fit taught rows better than held-out ones
-    imputer_share: float = 0.3  # of `steps`, for the networks that fill empty cells; 0 trains none
+    imputer_share: float = 0.6  # of `steps`, for the networks that fill empty cells; 0 trains none
 
     @property
     def of_imputer(self) -> "Recipe":
-        steps = max(round(self.steps * self.imputer_share), min(self.steps, 100))
+        steps = max(round(self.steps * self.imputer_share), min(self.steps, 200))
         smaller = replace(self, width=max(self.width // 2, 2), steps=steps, members=1)
         return replace(
             smaller, jitter=0.0, tolerance=0.0, weight_decay=0.02, learning_rate=1.5 * self.learning_rate
