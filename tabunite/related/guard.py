@@ -22,6 +22,8 @@ from tabunite.related.study import Study
 from tabunite.rowhash import hash_rows
 from tabunite.sampling.copies import TELLING, CopyGuard
 
+_ALIKE, _MOST_UNDERRATED = 500, 100
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -117,8 +119,18 @@ def _rows(study: Study, names: list[str], shown: Values, chances: Values) -> Cop
 
 
 def _telling(study: Study, hashes: np.ndarray, log_chances: np.ndarray) -> np.ndarray:
-    is_unlikely = log_chances < np.log(TELLING / len(hashes))
-    return np.unique(hashes[is_unlikely & ~study.statistics.is_shared(hashes)])
+    """The rare ones that a new person would hardly hold too.
+
+    The chances take the cells for independent, and so are too low. How often real people who are about as
+    unlikely agree with each other says by how much, within a limit.
+    """
+    codes, distinct = pd.factorize(hashes)
+    holders, limit = study.statistics.holders(codes, len(distinct))[codes], np.log(TELLING / len(hashes))
+    rising = np.argsort(log_chances)[: np.count_nonzero(log_chances < limit)]
+    if len(rising) >= _ALIKE:
+        is_lone = pd.Series(holders[rising] > 1).rolling(_ALIKE).mean().to_numpy() <= TELLING
+        limit = log_chances[rising[is_lone]].max(initial=limit - np.log(_MOST_UNDERRATED))
+    return np.unique(hashes[(log_chances <= limit) & (holders < study.statistics.least)])
 
 
 def _hashes(columns: list[np.ndarray], rows: int) -> np.ndarray:
