@@ -37,7 +37,9 @@ class Balance:
         return [before(self.column), *filter(None, [self.plus, self.minus, self.label]), self.column]
 
     def change(self, values: Values) -> np.ndarray:
-        plus, minus = (np.nan_to_num(values[name]) if name else 0 for name in (self.plus, self.minus))
+        plus, minus = (
+            np.nan_to_num(values[name]) if name else np.zeros(1) for name in (self.plus, self.minus)
+        )
         return (
             np.where(np.isin(values[self.label], self.turned), -1, 1) * plus if self.label else plus - minus
         )

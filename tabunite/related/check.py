@@ -65,7 +65,8 @@ def _copies(guard: Guard, level: str, rows: Rows) -> int:
 
 def _portraits(plan: Plan, top: str, rows: Rows) -> tuple[dict[str, Column], Values]:
     """One row a family: its top row, and of each table under it the count, the means and the first labels."""
-    columns, values = {}, {}
+    columns: dict[str, Column] = {}
+    values: Values = {}
     for name, schema in plan.schemas.items():
         if name != top and not plan.path(top, name):
             continue

@@ -89,9 +89,9 @@ class Clock:
         """First rows are left out, since their owners say when they are. Every tick keeps a little room."""
         ticks = self._coarse(ticks)
         later = np.where(is_first, np.nan, ticks)
-        ticks = next((each for each in (later, ticks) if statistics.range(each)), None)  # type: ignore[assignment]
+        ticks = later if statistics.range(later) else ticks
         low, high = self._coarse(np.array(self.ends)) + self._half * np.array([-1, 1])
-        if ticks is None:
+        if not statistics.range(ticks):
             return np.array([0.0, 1.0]), np.array([low, high])
         curve = QuantileCurve.fit(ticks, statistics)
         levels, knots = np.r_[0, curve.levels, 1], np.r_[low, curve.values, high]

@@ -61,7 +61,8 @@ class FamilyDrawer:
         stage = self.stages[level.name].get(CELLS)
         generator = stage.generator if stage else cast(Generator, Blind(level.schema))
         guard = self.guard.levels[level.name].rows if self.guard else None
-        drawer, parts, missing = RowDrawer(level.schema, generator, self.rng, guard=guard), [], rows
+        drawer, missing = RowDrawer(level.schema, generator, self.rng, guard=guard), rows
+        parts: list[Values] = []
         for _ in range(_DRAWS_A_KEY):
             values = drawer.take(size := max(rows, 256) if parts else rows, where)
             fresh = np.flatnonzero(used.are_free(values, size) & ~self._is_hollow(level, values))

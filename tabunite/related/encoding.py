@@ -121,7 +121,7 @@ def _top(sources: Mapping[str, Source], families: Families | None) -> str:
     def top_of(name: str) -> str:
         return [name, *sources[name].ancestors][-1]
 
-    if families and families.person in sources:
+    if families and families.person and families.person in sources:
         return top_of(families.person)
     sizes = pd.Series([len(each.frame) for each in sources.values()], list(map(top_of, sources)))
     return str(sizes.groupby(level=0, sort=False).sum().idxmax())

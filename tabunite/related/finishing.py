@@ -81,7 +81,8 @@ def _render(
     unique += [
         each for key in (keys.key, *keys.unique) for each in key if _is_id(table.schema.columns.get(each))
     ]
-    frame, shared = table.render(values, len(owner), fakes, unique), []
+    frame = table.render(values, len(owner), fakes, unique)
+    shared: list[tuple[list[str], np.ndarray]] = []  # each level's columns, and each row's place in it
     for level in plan.path(above, name) if reference else ():
         rows = rows.below[level.name]
         shared = [(cells, group[rows.owner]) for cells, group in shared] + [
@@ -94,8 +95,8 @@ def _render(
     if reference:
         ancestors = {above: owner} | select(ancestors, owner)
     for copy in table.ties.copies:
-        cells = frames[copy.table][copy.source].iloc[ancestors[copy.table]].reset_index(drop=True)
-        frame[copy.column] = copy.storage.hold(cells)
+        theirs = frames[copy.table][copy.source].iloc[ancestors[copy.table]].reset_index(drop=True)
+        frame[copy.column] = copy.storage.hold(theirs)
     frames[name] = frame[table.ties.names]
     for child in plan.forest.children(name):
         if child in plan.tables:

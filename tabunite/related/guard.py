@@ -45,7 +45,7 @@ class Guard:
     def of(cls, studies: Mapping[str, Study]) -> Self:
         watches: dict[str, Watch] = {}
         below: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in studies}
-        for name, study in reversed(studies.items()):
+        for name, study in reversed(list(studies.items())):
             names = [each for each in study.users if not isinstance(study.columns[each], FakeColumn)]
             cells, shown = (
                 [each for each in names if each in study.shape.cells],
@@ -55,9 +55,8 @@ class Guard:
             chances = {each: _log_shares(shown[each]) for each in names if each not in derived}
             size, parts = len(study.rows), below[name][::-1]
             hashes = _hashes([*(shown[each] for each in cells), *(part for part, _ in parts)], size)
-            chance = sum(
-                [*(chances.get(each, 0) for each in cells), *(part for _, part in parts)], np.zeros(size)
-            )
+            own = (chances[each] for each in cells if each in chances)
+            chance = np.sum([np.zeros(size), *own, *(part for _, part in parts)], axis=0)
             families, histories = _telling(study, hashes, chance) if parts else hashes[:0], hashes[:0]
             if study.above:
                 counts = study.counts

@@ -106,7 +106,8 @@ def find_habits(
             sorts: list[Sort] = ["unusual", "changed", "new"]
             is_kept = [counts.max() > 0.15 * len(owner), stickiness[name] > -0.5, len(counts) > 2]
             tallies += [
-                Tally(name, sort, float(counts.idxmax())) for sort in np.compress(is_kept, sorts).tolist()
+                Tally(name, sort, float(counts.index[int(counts.argmax())]))
+                for sort in np.compress(is_kept, sorts).tolist()
             ]
     recalled: list[str] = []
     for name in sorted(labels, key=lambda name: -len(pd.unique(codes[name]))):

@@ -45,8 +45,8 @@ def find_joined_rules(study: Study, texts: list[str], sources: Mapping[str, Sour
     stated = {name for text in declared for name in parse_rule(text, evidence).writes}
     balances = find_balances(evidence, [name for name in earlier if name not in stated], own)
     decided = {name for link in links.tables[source.name].links for name in link.learned}
-    decided |= {each.column for each in [*source.table.ties.totals, *balances]}
-    fixed = {*given, *(decided - stated), study.shape.order} & evidence.columns.keys()
+    decided |= {each.column for each in source.table.ties.totals} | {each.column for each in balances}
+    fixed = {*given, *(decided - stated), study.shape.order or ""} & evidence.columns.keys()
 
     def keeps(rule: Rule) -> bool:
         names = set(rule.names)
@@ -68,7 +68,7 @@ def find_joined_rules(study: Study, texts: list[str], sources: Mapping[str, Sour
         ]
     coded = (study.columns[name] for name in study.traits.own if name in helpers)
     study.rules += [make_codes(each) for each in coded if isinstance(each, NumberColumn) and each.codes]
-    named = {name for rule in [*study.rules, *balances] for name in rule.names}
+    named = {name for rule in study.rules for name in rule.names} | {before(x.column) for x in balances}
     for name in set(befores) - named:
         del study.columns[name], study.values[name]
     study.traits = replace(

@@ -29,7 +29,8 @@ _MOST_ROWS = 120_000  # of a level that has an owner
 class Lesson:
     encoder: Encoder
     arrays: Arrays
-    given: tuple[str, ...]
+    names: list[str]  # of its modelled columns
+    given: int  # how many of them, from the first, are given
     people: np.ndarray  # numbered across all the tables
     share: float  # of the training steps that a single table of its size gets
 
@@ -38,57 +39,50 @@ def lessons_of(study: Study, level: Level, encoder_class: type[Encoder], seed: i
     """By stage. One that has nothing to draw is left out."""
     if level.traits.is_tiny:
         return {}
-    rows, schema = _taught_rows(study, seed), level.schema
-    evidence = study.evidence(schema.columns)
-    drawn = (
-        training_table(schema, evidence, seed).iloc[rows].reset_index(drop=True) if schema.columns else None
-    )
-    people, policy = study.source.people[study.rows[rows]], study.statistics.policy
-
-    def lesson(given: pd.DataFrame, drawn: pd.DataFrame) -> Lesson | None:
-        is_used = drawn.notna().any(axis=1).to_numpy() | (stage == CELLS)
-        statistics = Statistics(policy, pd.factorize(people[is_used])[0])
-        given = given.loc[
-            is_used, [name for name, cells in given.items() if not _is_constant(cells[is_used])]
-        ]
-        given, drawn = _within_reach(given, statistics), drawn[is_used]
+    rows, policy, lessons = _taught_rows(study, seed), study.statistics.policy, {}
+    for stage, (given, drawn) in _stages(study, level, rows, seed).items():
+        is_used = drawn.notna().any(axis=1).to_numpy() | (stage == CELLS)  # a first row takes no step in time
+        people = study.source.people[study.rows[rows[is_used]]]
+        if drawn.empty or len(pd.unique(people)) < 2 * policy.least_people:
+            continue
+        statistics = Statistics(policy, pd.factorize(people)[0])
+        varying = [name for name, cells in given.items() if not _is_constant(cells[is_used])]
+        given, drawn = _within_reach(given[varying][is_used], statistics), drawn[is_used]
         drawn = _within_reach(drawn, statistics) if stage == STEP else drawn
-        if drawn.empty or statistics.people_in(np.ones(len(drawn), bool)) < 2 * policy.least_people:
-            return None
         encoder = encoder_class.fit(table := pd.concat([given, drawn], axis=1), statistics)
-        return Lesson(encoder, encoder.encode(table), tuple(given), people[is_used], _SHARES[stage])
+        names = list(map(str, table))
+        lessons[stage] = Lesson(encoder, encoder.encode(table), names, given.shape[1], people, _SHARES[stage])
+    return lessons
 
-    stages = {CELLS: (pd.DataFrame(index=range(len(rows))), drawn)}
-    if study.above:
-        features, steps, timed, bases = _replay(study, level, rows, np.random.default_rng(seed))
-        inherited = {
-            name: study.values[name][rows] for name in schema.columns if name not in level.traits.own
-        }
-        known = pd.DataFrame(level.modelled(inherited) | dict(features.items()))
-        settled = level.modelled({name: study.values[name][rows] for name in level.settled})
-        stages[STEP] = known, steps
-        if drawn is not None:
-            for name in level.traits.habits.moving:
-                moves = study.values[name][rows] - bases[name].to_numpy()
-                drawn[name] = moves.clip(*Statistics(policy, people).range(moves) or (0, 0))
-        known = pd.DataFrame({**known, **settled, **timed})
-        own = [] if drawn is None or not level.traits.own else [name for name in drawn if name not in known]
-        stages[CELLS] = (
-            known,
-            pd.DataFrame() if drawn is None else drawn[own].drop(columns="(coin)", errors="ignore"),
-        )
-    found = {}
-    for stage, (given, table) in stages.items():
-        if table is not None and table.shape[1] and (taught := lesson(given, table)):
-            found[stage] = taught
-    return found
+
+def _stages(
+    study: Study, level: Level, rows: np.ndarray, seed: int
+) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """The given columns of each stage, and those that it draws."""
+    schema, nothing = level.schema, pd.DataFrame(index=range(len(rows)))
+    drawn = nothing
+    if level.traits.own:
+        drawn = training_table(schema, study.evidence(schema.columns), seed).iloc[rows].reset_index(drop=True)
+    if not study.above:
+        return {CELLS: (nothing, drawn)}
+    features, steps, timed, bases = _replay(study, level, rows, np.random.default_rng(seed))
+    inherited = {name: study.values[name][rows] for name in schema.columns if name not in level.traits.own}
+    known = pd.DataFrame({**level.modelled(inherited), **features})
+    settled = level.modelled({name: study.values[name][rows] for name in level.settled})
+    known_then = pd.DataFrame({**known, **settled, **timed})
+    statistics = Statistics(study.statistics.policy, study.source.people[study.rows[rows]])
+    for name in level.traits.habits.moving:
+        moves = study.values[name][rows] - bases[name].to_numpy()
+        drawn[name] = moves.clip(*statistics.range(moves) or (0, 0))
+    drawn = drawn.drop(columns=[*known_then, "(coin)"], errors="ignore")
+    return {CELLS: (known_then, drawn), STEP: (known, steps)}
 
 
 def _taught_rows(study: Study, seed: int) -> np.ndarray:
     """Nobody weighs more than five people do. Of a large table, a random part is enough."""
     people = study.statistics.people
     assert people is not None
-    rows = np.flatnonzero(within_cap(people, study.statistics.least))
+    rows = np.arange(len(people))[within_cap(people, study.statistics.least)]
     if len(rows) <= _MOST_ROWS or not study.above:
         return rows
     return np.sort(np.random.default_rng(seed).choice(rows, _MOST_ROWS, replace=False))

@@ -158,7 +158,7 @@ class Level:
     def modelled(self, values: Values) -> dict[str, Any]:
         """The modelled form of some of its columns."""
         found: dict[str, Any] = {}
-        for name in values.keys() & self.schema.columns.keys():
+        for name in (name for name in self.schema.columns if name in values):
             found |= self.schema.as_modelled(name, self.schema.own_columns(name, values[name]))
         return found
 

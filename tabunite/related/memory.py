@@ -77,7 +77,7 @@ class Memory:
 
     def expectations(self, at: np.ndarray, ticks: np.ndarray) -> dict[str, np.ndarray]:
         """Modelled columns that say where each number is likely to lie at these times."""
-        features = {}
+        features: Values = {}
         for tally in (each for each in self._habits.tallies if each.sort == "mean"):
             factors, sums = tally.factors_at(ticks), self.sums[tally.name][:, at]
             found = {"so far": ratio(sums[0], sums[3])}

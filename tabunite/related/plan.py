@@ -101,10 +101,9 @@ class Plan:
             yield from (total.describe(name) for total in table.ties.totals)
         for level in self.levels.values():
             columns = self.tables[level.shape.table].schema.columns.keys()
-            crossing = (rule for rule in level.crossing if not set(rule.names) <= columns)
-            yield from (
-                f"{level.shape.table}: {rule.describe()}" for rule in [*crossing, *level.traits.balances]
-            )
+            found = [rule.describe() for rule in level.crossing if not set(rule.names) <= columns]
+            found += [each.describe() for each in level.traits.balances]
+            yield from (f"{level.shape.table}: {each}" for each in found)
 
     def notes(self) -> list[str]:
         """What the owner of the real tables should know about the output."""

@@ -104,11 +104,13 @@ def _fit(
     frame, said, reference = source.frame, source.settings, prepared.graph.owner(source.name)
     pairs = zip(reference.columns, reference.to, strict=True) if reference else ()
     copies = [Copy(name, reference.table, to, Storage.of(frame[name])) for name, to in pairs if reference]
-    helpers, added = [name for name in frame if name not in users], prepared.kinds[source.name]
+    helpers, added = [name for name in map(str, frame) if name not in users], prepared.kinds[source.name]
     statistics = Statistics(policy, pd.factorize(source.people)[0])
     keyed = {source.keys.order, *(name for key in (source.keys.key, *source.keys.unique) for name in key)}
     taken = {*helpers, *added, *keyed, *(each.column for each in copies)}
-    free = [name for name in frame if name not in taken and not any(name in rule for rule in said.rules)]
+    free = [
+        name for name in map(str, frame) if name not in taken and not any(name in rule for rule in said.rules)
+    ]
     copies += _copies(source, sources, free, statistics) if policy.is_safe else []
     cells = frame.drop(columns=[each.column for each in copies])
 
@@ -127,7 +129,7 @@ def _fit(
     kept = {each: getattr(spelled, each) for each in ("headers", "text_formats", "cell_formats")}
     layout = replace(schema.layout, **kept)
     layout = replace(layout, declared=layout.declared and layout.declared.without(said.drop))
-    source.table = Table(replace(schema, layout=layout), Ties(list(frame), copies, helpers=helpers))
+    source.table = Table(replace(schema, layout=layout), Ties(list(map(str, frame)), copies, helpers=helpers))
 
 
 def _made_up(cells: pd.DataFrame, keys: TableKeys, declared: Mapping[str, str]) -> dict[str, Kind]:
@@ -159,7 +161,7 @@ def _copies(
     patterns = {name: probe(source.frame[name], probed) for name in names if source.ancestors}
     for table, rows in source.ancestors.items():
         above = sources[table]
-        for other in (each for each in above.frame if each not in above.table.ties.helpers):
+        for other in (each for each in map(str, above.frame) if each not in above.table.ties.helpers):
             pattern = probe(above.frame[other], rows[probed])
             for name in (name for name, each in patterns.items() if each == pattern and name not in found):
                 ours, theirs = compared(source.frame[name], above.frame[other])
@@ -179,7 +181,7 @@ def _totals(source: Source, sources: Mapping[str, Source]) -> list[Total]:
         }
 
     columns, found = plain(source), list[Total]()
-    columns.pop(source.keys.order, None)
+    columns.pop(source.keys.order or "", None)
     below = [each for each in sources.values() if source.name in each.ancestors]
     for child in sorted(below, key=lambda each: len(each.ancestors)):
         if source.evidence.statistics.policy.is_safe and columns:

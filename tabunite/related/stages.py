@@ -42,14 +42,15 @@ class Stage:
         """`held_out` has an entry for each person."""
         is_held = None if held_out is None else held_out[lesson.people]
         is_held = is_held if is_held is not None and 0 < is_held.sum() < len(is_held) else None
-        context = Context(policy, lesson.given, pd.factorize(lesson.people)[0], is_held)
+        given = lesson.names[: lesson.given]
+        context = Context(policy, tuple(given), pd.factorize(lesson.people)[0], is_held)
         if spec is get_model(DEFAULT_MODEL):
-            recipe = recipe_for(options.effort, len(lesson.people), len(lesson.encoder.names))
+            recipe = recipe_for(options.effort, len(lesson.people), len(lesson.names))
             steps = max(round(recipe.steps * lesson.share), min(recipe.steps, _FEWEST_STEPS))
             options = replace(options, settings={"steps": steps, "imputer_share": 0.0, **options.settings})
         options = replace(options, context=context)
         generator, log = train(spec.generator_class(), lesson.encoder, lesson.arrays, options)
-        return cls(lesson.encoder, generator, list(lesson.given)), log
+        return cls(lesson.encoder, generator, given), log
 
     def draw(self, known: Mapping[str, Any], rows: int, rng: np.random.Generator) -> pd.DataFrame:
         seed = int(rng.integers(2**31))

@@ -72,7 +72,9 @@ class Table:
 
     def settle(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         """Once cells were changed: with derived columns computed again, and the rows that break a rule."""
-        plain = {name for name in frame if not isinstance(self.schema.columns.get(name), FakeColumn)}
+        plain = {
+            name for name in map(str, frame) if not isinstance(self.schema.columns.get(name), FakeColumn)
+        }
         rules = [rule for rule in self.schema.rules if set(rule.names) <= plain]
         values = self.values_of(frame, dict.fromkeys(name for rule in rules for name in rule.names))
         again = recomputed(values, rules, self.schema)

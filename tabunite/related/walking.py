@@ -97,7 +97,7 @@ class Walk:
         if rate is None:
             counts = np.nan_to_num(self._lineage[summary(self.level.name, "rows")])
         else:
-            counts = np.diff(np.floor(rate * np.arange(size + 1) + self.rng.random())).clip(max=most)
+            counts = np.diff(np.floor(rate * np.arange(size + 1) + self.rng.random())).clip(0, most or np.inf)
         return np.ceil(counts / self.level.shape.stretch[1]) if self.level.shape.stretch else counts
 
     def _attempt(self, at: np.ndarray, failures: np.ndarray) -> tuple[Values, np.ndarray]:
