@@ -182,10 +182,8 @@ class _Cutter:
             for columns, name in scopes.items():
                 if columns <= rest:
                     rest, within = rest - columns, [name]
-            if not any(map(self._is_made_up, rest)):
-                parts = [
-                    name for name in self._columns if self._whole(name) in rest and not self._is_made_up(name)
-                ]
+            if not any(self._is_made_up(name) and self._whole(name) in rest for name in self._columns):
+                parts = [name for name in self._columns if self._whole(name) in rest]
                 yield from [[*within, *parts]] if within or parts else ()
 
     def _whole(self, name: str) -> str:

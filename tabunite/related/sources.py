@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabunite.columns.base import Column, Values
 from tabunite.columns.inference import examine
-from tabunite.columns.kinds import FAKE_KINDS, Kind
+from tabunite.columns.kinds import Kind
 from tabunite.errors import TabUniteError
 from tabunite.io.layout import Layout
 from tabunite.io.names import hiding_personal
@@ -138,13 +138,14 @@ def _made_up(cells: pd.DataFrame, keys: TableKeys, declared: Mapping[str, str]) 
     for name, column in cells.items():
         if name not in declared and isinstance(next(iter(column.dropna().head(1)), None), bytes):
             kinds[str(name)] = Kind.text
-    for name in (key[0] for key in (keys.key, *keys.unique) if len(key) == 1 and key[0] in cells):
-        if (name,) != keys.key and name in declared:
-            continue
-        found = examine(cells[[name]], {name: declared[name]} if name in declared else {})[name]
-        is_natural = found.plain.dtype.kind in "Mmb" or found.has_fractions
-        if not is_natural and (found.inference.kind not in FAKE_KINDS or name in kinds):
-            kinds[name] = Kind.identifier
+    for key in (keys.key, *keys.unique):
+        for name in (each for each in key if each in cells and (each not in declared or (each,) == keys.key)):
+            found = examine(cells[[name]], {name: declared[name]} if name in declared else {})[name]
+            is_natural = len(key) > 1 or found.plain.dtype.kind in "Mmb" or found.has_fractions
+            is_worded = found.inference.kind in (Kind.personal, Kind.text) and name not in kinds
+            # Declared, an id stays whole. It would otherwise be split into parts, which may repeat.
+            if found.inference.kind == Kind.identifier or not (is_natural or is_worded):
+                kinds[name] = Kind.identifier
     return kinds
 
 

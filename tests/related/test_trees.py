@@ -234,6 +234,15 @@ def test_a_series_comes_out_only_if_five_people_share_it():
     assert str(courses[2, 0]) not in json.dumps(model.plan.to_bundle().meta["levels"])
 
 
+def test_ids_of_several_shapes_in_a_key_stay_whole():
+    real, rng = make_ledger(60, 4), np.random.default_rng(0)
+    numbers = rng.choice(9_000, 120, replace=False) + 1_000
+    codes = np.array([f"N{each}" + ("UW" if each % 2 else "") for each in numbers])
+    real["entries"] = real["entries"].assign(parcel_id=codes.repeat(2), piece=np.tile([1, 2], 120))
+    levels = encoded(real, **ledger(key=["parcel_id", "piece"])).plan.levels
+    assert levels["entries (batches)"].shape.cells == ["parcel_id"]
+
+
 def test_rows_that_share_an_id_share_a_fresh_one_and_its_cells():
     real, rng = make_ledger(40, 4), np.random.default_rng(0)
     entries = real["entries"].assign(basket_id=rng.choice(10**7, 160, replace=False) + 10**8)
