@@ -9,6 +9,7 @@ import pandas as pd
 from tabunite.counting import count_codes
 from tabunite.rowhash import hash_rows
 
+_HOLD_OUT_STREAM = 7_919
 _FIXED = 0.9  # the share of people's later rows that repeat their first one's cell, in a fixed column
 
 
@@ -34,7 +35,9 @@ def hold_out(people: np.ndarray | None, rows: int, share: float, most: int, seed
     """A mask of all the rows of a random `share` of the people, of `most` at the most, and never of all."""
     distinct, numbers = np.unique(np.arange(rows) if people is None else people, return_inverse=True)
     count = min(math.ceil(share * len(distinct)), most, len(distinct) - 1)
-    return (np.random.default_rng(seed).permutation(len(distinct)) < count)[numbers]
+    # A stream of its own: a table that was shuffled with this same seed would have its extremes held out.
+    rng = np.random.default_rng([seed, _HOLD_OUT_STREAM])
+    return (rng.permutation(len(distinct)) < count)[numbers]
 
 
 def within_cap(people: np.ndarray | None, least: int) -> np.ndarray | slice:

@@ -54,3 +54,9 @@ def test_people_are_held_out_whole():
     people = np.random.default_rng(0).integers(0, 200, 2000)
     held_out = hold_out(people, 2000, share=0.1, most=15, seed=0)
     assert len(set(people[held_out])) == 15 and not set(people[held_out]) & set(people[~held_out])
+
+
+def test_who_is_held_out_does_not_follow_a_shuffle_with_the_same_seed():
+    ranks = np.random.default_rng(0).permutation(2000)
+    held = ranks[hold_out(None, 2000, share=0.1, most=600, seed=0)]
+    assert held.mean() == pytest.approx(1000, abs=150)
