@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from tabunite.metrics.features import common_label_slots
-from tabunite.metrics.fidelity.marginals import cells, joint_counts, pearson
+from tabunite.metrics.fidelity.marginals import cells, joint_counts, pair_errors, pearson
 from tabunite.metrics.tables import AlignedColumn, Rows, Tables, label_counts
 
 MAP_ROWS = 50_000
@@ -27,18 +27,16 @@ def pair_maps(tables: Tables, worst_first: list[dict], seed: int) -> Maps:
     for name in (name for pair in worst_first for name in pair["columns"]):
         if len(names) < MAPPED_COLUMNS:
             names.setdefault(name, len(names))
-    errors = np.zeros((len(names), len(names)))
+    columns = sorted((each for each in tables.columns if each.name in names), key=lambda x: names[x.name])
+    rng = np.random.default_rng(seed)
+    real, made = (rows.sample(MAP_ROWS, rng) for rows in (tables.train, tables.synthetic))
+    errors = np.nan_to_num(pair_errors(columns, real, made, shared_bins=True))  # a wide table lists only some
     for pair in worst_first:
         first, second = pair["columns"]
         if first in names and second in names:
             errors[names[first], names[second]] = errors[names[second], names[first]] = pair["shared_bins"]
-    columns = sorted((each for each in tables.columns if each.name in names), key=lambda x: names[x.name])
-    rng = np.random.default_rng(seed)
-    real, made = (
-        associations(columns, rows.sample(MAP_ROWS, rng), tables.train)
-        for rows in (tables.train, tables.synthetic)
-    )
-    return Maps(list(names), errors, real, made)
+    np.fill_diagonal(errors, 0)
+    return Maps(list(names), errors, *(associations(columns, rows, tables.train) for rows in (real, made)))
 
 
 def associations(columns: list[AlignedColumn], rows: Rows, train: Rows) -> np.ndarray:

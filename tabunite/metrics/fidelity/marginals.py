@@ -10,6 +10,7 @@ from tabunite.metrics.tables import MISSING, AlignedColumn, Rows, Tables, finite
 
 BINS = 10
 TREND_ROWS = 200_000
+LISTED_PAIRS = 10_000  # the worst; the scores are of all
 _DENSE_CELLS = 1 << 20
 _FEW_CELLS, _LABELS_AT_ONCE = 24, 100  # columns with more cells are counted pair by pair
 _ROUNDING = 1e-12
@@ -64,7 +65,8 @@ def score_trends(tables: Tables, scores: Scores, rng: np.random.Generator) -> No
         raise NotScorableError("there is no pair of columns to compare")
     own, shared = own[firsts, seconds], shared[firsts, seconds]
     scores.metrics |= {"trend_error": float(own.mean()), "trend_error_shared_bins": float(shared.mean())}
-    names = [column.name for column in tables.columns]
+    names, listed = [column.name for column in tables.columns], np.sort(np.argsort(-shared)[:LISTED_PAIRS])
+    firsts, seconds, own, shared = (each[listed] for each in (firsts, seconds, own, shared))
     scores.details["trend_error"] = [
         {"columns": [names[first], names[second]], "own_bins": ours, "shared_bins": theirs}
         for first, second, ours, theirs in zip(firsts, seconds, own.tolist(), shared.tolist(), strict=True)

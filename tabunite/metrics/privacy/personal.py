@@ -1,9 +1,8 @@
 """Real names, contacts and identifiers, in whichever column of the output they turn up."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,7 +25,9 @@ _WORD_NOISE = 0.1
 _COUNTER_SHARE = 0.4  # of the numbers in a counter's range: a holdout or a filter leaves gaps
 _COUNTER_SLACK = 20  # and may take its first numbers
 _NO_GAPS = 0.9
-_READINGS: WeakKeyDictionary[AlignedColumn, dict] = WeakKeyDictionary()
+# The yardsticks share their labels with the scored table, and reading those is most of the work.
+_KEYS: WeakKeyDictionary[AlignedColumn, np.ndarray] = WeakKeyDictionary()
+_PHRASES: WeakKeyDictionary[AlignedColumn, pd.Series] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class _Spelled:
 
     def opened(self, wanted: np.ndarray) -> "_Spelled":
         """With each text taken for a value inside it that `wanted` marks."""
-        runs = _once(self.column, phrases)
+        if (runs := _PHRASES.get(self.column)) is None:
+            _PHRASES[self.column] = runs = phrases(self.labels)
         inside = pd.Series(self.known.get_indexer(pd.Index(runs)).clip(0), runs.index)
         keys, found = self.keys.copy(), inside[wanted[inside.to_numpy()]]
         keys[found.index] = found
@@ -160,22 +162,23 @@ def score_personal_values(tables: Tables, scores: Scores, rng: np.random.Generat
 
 
 def _spell(columns: list[AlignedColumn]) -> tuple[list[_Spelled], pd.Series]:
-    labels = [column.labels for column in columns if column.labels is not None]
-    numbers, keys = pd.factorize(
-        np.concatenate([np.array([""], object), *(_once(x, keys_of) for x in columns)])
-    )
-    numbers[np.isin(numbers, np.flatnonzero(pd.Index(keys).isin(keys_of(np.array([*MISSING_WORDS])))))] = 0
-    _, *own = np.split(numbers, np.cumsum([1, *map(len, labels)])[:-1])
+    labels = {column: column.labels for column in columns if column.labels is not None}
+    new = {column: each for column, each in labels.items() if column not in _KEYS}
+    if new:
+        _KEYS.update(
+            zip(new, _parted(keys_of(np.concatenate(list(new.values()))), new.values()), strict=True)
+        )
+    numbers, keys = pd.factorize(np.concatenate([np.array([""], object), *(_KEYS[each] for each in labels)]))
     known = pd.Index(keys)
-    return [_Spelled(*each, known) for each in zip(columns, labels, own, strict=True)], pd.Series(keys)
+    numbers[known.isin(keys_of(np.array([*MISSING_WORDS])))[numbers]] = 0
+    own = _parted(numbers[1:], labels.values())
+    return [_Spelled(*each, known) for each in zip(labels, labels.values(), own, strict=True)], pd.Series(
+        keys
+    )
 
 
-def _once(column: AlignedColumn, reading: Callable[[Any], Any]) -> Any:
-    """The yardsticks share their labels with the scored table, and reading those is most of the work."""
-    known = _READINGS.setdefault(column, {})
-    if reading not in known:
-        known[reading] = reading(column.labels)
-    return known[reading]
+def _parted(values: np.ndarray, like: Iterable[np.ndarray]) -> list[np.ndarray]:
+    return np.split(values, np.cumsum([len(each) for each in like], dtype=int))[:-1]
 
 
 def _holders(source: _Spelled, tables: Tables, count: int) -> np.ndarray:
