@@ -25,10 +25,11 @@ def moved(trips: pd.DataFrame) -> pd.DataFrame:
     """Real trips at other times and places, in the part of a generator's output."""
     rng, rows = np.random.default_rng(0), trips.sample(frac=1, replace=True, random_state=0)
     later = pd.to_timedelta(rng.integers(-900_000, 900_000, len(rows)), "s")
-    places = {
-        name: (rows[name] + rng.normal(0, 0.003, len(rows))).round(6) for name in rows.filter(like="tude")
-    }
-    return rows.assign(**places, **{name: rows[name] + later for name in rows.select_dtypes("datetime")})
+    for name in rows.filter(like="tude").columns:
+        rows[name] = (rows[name] + rng.normal(0, 0.003, len(rows))).round(6)
+    for name in rows.select_dtypes("datetime").columns:
+        rows[name] += later
+    return rows
 
 
 def main() -> None:

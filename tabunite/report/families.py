@@ -35,7 +35,8 @@ class FamilyViews:
 
 
 def family_views(database: Database, scores: Scores, seed: int) -> FamilyViews:
-    gaps, transitions = [], []
+    gaps: list[Chart] = []
+    transitions: list[Chart] = []
     for table in database.sequences:
         both = [Histories.of(database, side, table) for side in (database.train, database.synthetic)]
         if all(np.any(each.steps.parents >= 0) for each in both):

@@ -160,8 +160,8 @@ def _detect(sides: list[tuple[Features, np.ndarray]], seeds: np.ndarray) -> Dete
         guesses, weights = boosted(matrix[~is_tested], is_real[~is_tested], matrix[is_tested])
         aucs.append(area_under_curve(guesses, int(is_real[is_tested].sum())).value)
         right, gains = right + int(np.sum((guesses > 0.5) == is_real[is_tested])), gains + weights
-    uses = pd.Series(gains / (gains.sum() or 1), [column.name for column in real])
-    auc, ranked = float(np.mean(aucs)), uses.sort_values(ascending=False, kind="stable").to_dict()
+    shares = zip((column.name for column in real), (gains / (gains.sum() or 1)).tolist(), strict=True)
+    auc, ranked = float(np.mean(aucs)), dict(sorted(shares, key=lambda each: -each[1]))
     return Detection(min(2 - 2 * auc, 1.0), auc, right / (2 * count), count, int(fewest), ranked)
 
 

@@ -24,7 +24,8 @@ def score_graph_reuse(database: Database, scores: Scores, rng: np.random.Generat
     graphs = [each for each in by_table.values() if len(each) > 1 or each[0][0] == each[0][1].table]
     if database.links not in graphs:
         graphs.append(database.links)
-    sides, found = (database.train, database.synthetic, database.synthetic.shuffled(rng)), []
+    sides = (database.train, database.synthetic, database.synthetic.shuffled(rng))
+    found: list[Gated] = []
     for links in graphs:
         for real, made, rewired in zip(*(_colours(side, links) for side in sides), strict=True):
             found += filter(None, (_reuse(real[table], made[table], rewired[table]) for table in real))

@@ -80,9 +80,9 @@ def _copied_families(database: Database, top: str) -> Gated:
     for lesser, share in ((_SOME, _MOST), (_MOST, _ALL)):
         ideal, weight = np.mean(natural[share] >= least) * count, 2 * count / len(natural[share])
         found.append(
-            Gated(np.sum(made[share] >= least), ideal, math.sqrt((ideal + weight / 2) * (1 + weight)))
+            Gated(int(np.sum(made[share] >= least)), ideal, math.sqrt((ideal + weight / 2) * (1 + weight)))
         )
-        if certain := np.sum(made[share] >= max(least, _BEYOND_DOUBT * natural[lesser].max())):
+        if certain := int(np.sum(made[share] >= max(least, _BEYOND_DOUBT * natural[lesser].max()))):
             found.append(Gated(certain, 0, 0))
     return max(found, key=Gated.excess)
 

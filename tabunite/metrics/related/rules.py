@@ -21,6 +21,7 @@ _MOST_FACTORS = 12  # of a child's numbers, the first so many are tried in produ
 _GLANCE = 500  # rows that rule most candidates out
 
 Rule = Callable[[Side], np.ndarray]  # which rows break it
+Fold = tuple[str, tuple[AlignedColumn, ...]]  # count, sum, min or max, of the product of these columns
 
 
 def score_rules(database: Database, scores: Scores, rng: np.random.Generator) -> None:
@@ -65,12 +66,13 @@ def _of_all_children(database: Database, link: Link) -> Iterator[tuple[str, Rule
     child, parent = link[0], link[1].table
     known = [column for column in database.columns(child) if column.numeric]
     numbers = [column for column in known if column.kind != "datetime"]
-    folds: list[tuple[str, tuple[AlignedColumn, ...]]] = [("count", ())]
+    folds: list[Fold] = [("count", ())]
     folds += [("sum", (each,)) for each in numbers]
     folds += [("sum", pair) for pair in combinations(numbers[:_MOST_FACTORS], 2)]
     folds += [(how, (each,)) for how in ("min", "max") for each in known]
 
-    def folded(how: str, factors: tuple[AlignedColumn, ...], side: Side) -> np.ndarray:
+    def folded(fold: Fold, side: Side) -> np.ndarray:
+        how, factors = fold
         groups = Groups(side.families.parents[link], side.size(parent))
         if how == "count":
             return groups.count
@@ -79,10 +81,10 @@ def _of_all_children(database: Database, link: Link) -> Iterator[tuple[str, Rule
             return np.where(groups.count > 0, groups.total(values), np.nan)
         return groups.extreme(np.fmin if how == "min" else np.fmax, values)
 
-    def broken(total: AlignedColumn, fold: tuple, side: Side) -> np.ndarray:
-        return _differ(side.rows[parent][total], folded(*fold, side))
+    def broken(total: AlignedColumn, fold: Fold, side: Side) -> np.ndarray:
+        return _differ(side.rows[parent][total], folded(fold, side))
 
-    in_real = cache(lambda fold: folded(*fold, database.train))
+    in_real = cache(lambda fold: folded(fold, database.train))
     for fold, total in product(folds, database.columns(parent)):
         if total.numeric and not _differ(database.train.rows[parent][total], in_real(fold)).any():
             terms = " * ".join(f"{child}.{each.name}" for each in fold[1]) or child
