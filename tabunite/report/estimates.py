@@ -17,6 +17,7 @@ ESTIMATE_ROWS = 50_000
 _PREDICTORS, _LABELS_EACH, _SUBGROUPINGS = 6, 2, 4
 _RIDGE, _NEWTON_STEPS = 0.01, 15  # the ridge keeps a perfect predictor's effect finite
 _Z = 1.96
+_LEAST_SPAN = 0.01  # of an axis, beside its values, so that it never magnifies their rounding
 
 
 class Estimate(NamedTuple):
@@ -47,7 +48,7 @@ class Comparison:
         """Along the axis that all its contrasts share, in [0, 1]."""
         estimates = [each for contrast in self.contrasts for each in contrast[1:] if each]
         ends = [end for each in estimates for end in each] + [0.0] * self.is_effect
-        return (value - min(ends)) / (max(ends) - min(ends) or 1)
+        return (value - min(ends)) / (max(max(ends) - min(ends), _LEAST_SPAN * abs(max(ends))) or 1)
 
     def spelled(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
