@@ -63,8 +63,7 @@ def likelihood_ratio(scale: float, without: Any, beside: Any, answer: Any) -> fl
 def lower_bounds(without: Sequence[float], beside: Sequence[float]) -> tuple[float, float]:
     """On epsilon, from an attack's scores: with no assumption, and if its errors trade off as Gaussians do.
 
-    A tenth of the runs set the threshold, and the others give Clopper-Pearson bounds on both errors. The
-    second bound is that of Nasr et al. 2023 (arXiv:2302.07956).
+    A tenth of the runs set the threshold, and the others give Clopper-Pearson bounds on both errors.
     """
     spare = len(without) // 10
     threshold = (np.mean(without[:spare]) + np.mean(beside[:spare])) / 2

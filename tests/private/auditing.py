@@ -108,7 +108,7 @@ class Tape:
             (each.sensitivity / each.scale) ** 2 / 2 * (len(answer) if each.sort == "top" else 1)
             for each, _, answer in self.calls
         )
-        # Corollary 13 of Canonne, Kamath and Steinke (2020), at the best of many orders.
+        # The bound of Canonne, Kamath and Steinke (arXiv:2004.00010), at the best of many orders.
         orders = 1 + np.geomspace(1e-2, 1e4, 4000)
         logs = (orders - 1) * (orders * rho - epsilon) + orders * np.log1p(-1 / orders) - np.log(orders - 1)
         spent = math.exp(logs.min()) + sum(each.delta for each, _, _ in self.calls)
