@@ -1,6 +1,6 @@
 """An empirical audit of `--epsilon`: attacks that tell a table from the same table with one more row.
 
-    python benchmarks/private_audit.py [--runs 200] [--epsilon 10]
+    python benchmarks/private_audit.py [--runs 300] [--epsilon 10]
 
 Their errors bound epsilon from below. The bound must stay under the promise, unless a bug is planted.
 """
@@ -134,18 +134,22 @@ def real_minimum() -> Iterator[None]:
         yield
 
 
-BUGS = {"halved noise": halved_noise, "a seeded generator": seeded_generator, "a real minimum": real_minimum}
+BUGS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
+    "halved noise": halved_noise,
+    "a seeded generator": seeded_generator,
+    "a real minimum": real_minimum,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="on each of the two tables")
+    parser.add_argument("--runs", type=int, default=300, help="on each of the two tables")
     parser.add_argument("--epsilon", type=float, default=10)
     asked = parser.parse_args()
     headings = [f"{attack}, {bound}" for attack in ("answers", "model") for bound in ("plain", "Gaussian")]
     print(markdown_row(["planted bug", *headings], is_heading=True))
-    for name, bug in {"none": nullcontext, **BUGS}.items():
-        with bug():
+    for name, bug in {"none": None, **BUGS}.items():
+        with bug() if bug else nullcontext():
             bounds = audit(asked.epsilon, asked.runs)
         print(markdown_row([name, *(f"{each:.1f}" for pair in bounds.values() for each in pair)]), flush=True)
 

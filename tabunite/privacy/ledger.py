@@ -149,7 +149,7 @@ class Ledger:
         """
         if not readers:
             return {}
-        held = []
+        held: list[tuple[np.ndarray, np.ndarray, Any]] = []
         for name, reader in readers.items():
             distinct, places = self._columns[name]
             codes, keys = pd.factorize(np.asarray(reader(distinct)))
@@ -161,7 +161,8 @@ class Ledger:
             held.append((voters.astype(np.int32), codes.astype(np.int32), keys))
         size = 1 + max(voters.max(initial=0) for voters, _, _ in held)
         keys_held = sum(np.bincount(voters, minlength=size) for voters, _, _ in held)
-        votes, exact = np.floor(_VOTE / np.sqrt(np.maximum(keys_held, 1))), {}
+        votes = np.floor(_VOTE / np.sqrt(np.maximum(keys_held, 1)))
+        exact: dict[str, int] = {}
         for at, (voters, codes, keys) in enumerate(held):
             totals = np.bincount(codes, votes[voters], len(keys)) - floor * _VOTE
             exact |= {_packed(at, keys[key]): int(totals[key]) for key in np.flatnonzero(totals > 0)}

@@ -115,7 +115,8 @@ class Builder:
     def build(self, rows: int) -> tuple[Column, TextFormat, list[int]]:
         """The column, its spelling in a file, and the parts that it is modelled by."""
         if self.parts[0] is None:
-            common = self._common("object", TextFormat()) | {"kind": Kind.constant, "has_missing": True}
+            common = self._common("object", TextFormat())
+            common.update(kind=Kind.constant, has_missing=True)
             plain = self.vote.declared.plain if self.vote.declared else "object"
             return LabelColumn(labels=[], plain_dtype=plain, **common), TextFormat(), []
         if self.vote.kind == Kind.datetime:
@@ -173,7 +174,7 @@ class Builder:
             id_format = _id_format("9" * (len(str(rows)) + 1), is_padded=False)
         elif _has_format(vote):
             id_format = _id_format(shape, is_padded=plain == "object" and vote.commonest != "1234567")
-        made = {"sort": _sort(vote), "id_format": id_format, "style": _PLAIN_STYLE}
+        made: dict[str, Any] = {"sort": _sort(vote), "id_format": id_format, "style": _PLAIN_STYLE}
         return FakeColumn(
             labels=[FakeColumn.FILLED], plain_dtype=plain, **made | self._common(plain, TextFormat())
         )
@@ -285,7 +286,8 @@ def as_people(columns: Mapping[str, Column]) -> dict[str, Column]:
         {"sex": {"column": name, "values": each}} for name, x in columns.items() if (each := stated_sexes(x))
     ]
     people: dict[tuple[str, int], int] = {}
-    seen, styled = [], dict(columns)
+    seen: list[tuple[str, str]] = []
+    styled = dict(columns)
     for name, column in columns.items():
         if (
             isinstance(column, FakeColumn)

@@ -46,7 +46,7 @@ class Quantity:
     def unknown_keys(self, cells: np.ndarray) -> np.ndarray:
         """The cells as keys, but for those that are known. An empty number has the key `inf`."""
         if self.step is None:
-            return np.where(pd.Index(cells := np.asarray(cells)).isin(self.keys), None, cells)
+            return np.where(pd.Index(cells := np.asarray(cells)).isin(self.keys), np.array(None), cells)
         keys = np.nan_to_num(cells + 0.0, nan=np.inf)
         return np.where(np.isin(keys, list(map(float, self.keys))), np.nan, keys)
 

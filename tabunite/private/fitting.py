@@ -124,8 +124,9 @@ def _find_schema(
     """The schema, and the ledger's name for each modelled column. The bins of rules' gaps join `found`."""
     parts = {name: [found[x].bins if x in found else None for x in parts_of(name)] for name in votes}
     for name, vote in votes.items():
-        if vote.kind == Kind.category and vote.reason != "declared" and vote.commonest and parts[name][0]:
-            votes[name] = as_made_up(vote, parts[name][0])
+        own = parts[name][0]
+        if own and vote.kind == Kind.category and vote.reason != "declared" and vote.commonest:
+            votes[name] = as_made_up(vote, own)
     spellings, markers = _vote_on_spelling(
         budget, [vote for vote in votes.values() if parts[vote.name][0]], parts
     )
@@ -186,10 +187,11 @@ def _fit_model(
         if column is None:  # a helper never decides whether its column's cell is empty
             bins = replace(bins, hidden=tuple(np.flatnonzero(bins.is_empty).tolist()))
         elif isinstance(column, LabelColumn) and bins.labels and OTHER in bins.labels:
+            at = bins.labels.index(OTHER)
             if column.has_placeholder or isinstance(column, FakeColumn):
                 bins = replace(bins, labels=[column.labels[-1] if x == OTHER else x for x in bins.labels])
             else:
-                bins = replace(bins, hidden=(bins.labels.index(OTHER),))
+                bins = replace(bins, hidden=(at,))
         columns[name] = replace(found, bins=bins)
     tied = [pair for rule in schema.rules if not rule.derives for pair in combinations(rule.names, 2)]
     tied = [pair for pair in tied if set(pair) <= columns.keys()]
@@ -212,7 +214,9 @@ def _fit_model(
 def _states(cells: Any, bins: Bins) -> np.ndarray:
     if bins.labels is not None:
         cells = np.asarray(cells)
-        cells = np.where(cells == "", None, np.where(pd.Index(cells).isin(bins.labels), cells, OTHER))
+        cells = np.where(
+            cells == "", np.array(None), np.where(pd.Index(cells).isin(bins.labels), cells, OTHER)
+        )
     return np.take(bins.states, bins.locate(cells))
 
 

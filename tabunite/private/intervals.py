@@ -107,7 +107,7 @@ class Grid:
             if counts[end + inward] and np.isfinite(near):
                 reach = max(_TAIL * near * counts[end] / counts[end + inward], 2 * self.half, near / 100)
                 outer = inner - inward * min(reach, abs(edges[end] - inner))
-                edges[end] = self._snap(max(outer, -self.half) if inner > 0 else outer)
+                edges[end] = self._snap(np.maximum(outer, -self.half) if inner > 0 else outer)
         return edges
 
 

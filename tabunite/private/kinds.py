@@ -1,6 +1,7 @@
 """What each column is, by its header, its declared type, and a noisy vote of its cells."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -128,8 +129,8 @@ def _decide(
     if stored == "b" or (not told and vote.declared and vote.declared.original.categorical):
         return vote
 
-    def votes_for(names: object) -> float:
-        return sum(count for each, count in classes.items() if each in names)  # type: ignore[operator]
+    def votes_for(names: Container[str]) -> float:
+        return sum(count for each, count in classes.items() if each in names)
 
     enough = (1 - _MOST_STRAYS) * sum(classes.values()) or np.inf
     if told == Kind.datetime or (
@@ -194,7 +195,7 @@ def _with_steps(budget: Budget, votes: list[Vote]) -> list[Vote]:
             found.append(replace(vote, step=1.0))
         elif vote.pattern:
             step = cells.STEPS[max(sure, default=2)]
-            month_edge = {(0,): 0, (1,): -1}.get(tuple(sure))
+            month_edge = -sure[0] if sure in ([0], [1]) else None
             found.append(replace(vote, step=DAY if isinstance(step, str) else step, month_edge=month_edge))
         else:
             most = cells.MOST_DECIMALS

@@ -68,8 +68,8 @@ class Learner:
         self._count = min(
             math.ceil(recipe.marginals * len(self._views) ** 0.7 * self._strength**0.25), _MOST_MARGINALS
         )
-        components = recipe.components * min(max(self._strength / _USUAL_STRENGTH, 1) ** 0.5, 4)
-        components = min(components, max(_MOST_WORK / (self._count + 1), recipe.components))
+        worth = recipe.components * min(max(self._strength / _USUAL_STRENGTH, 1) ** 0.5, 4)
+        components = min(worth, max(_MOST_WORK / (self._count + 1), recipe.components))
         self.fit = MixtureFit(self._bins, round(components), recipe.smoothness, self._rng)
         self._measurements = [
             Measurement(

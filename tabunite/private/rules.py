@@ -93,7 +93,7 @@ def _joined(*values: np.ndarray) -> np.ndarray:
     keys = reduce(
         lambda left, right: left + " " + right, (each.astype(str).astype(object) for each in values)
     )
-    return np.where(np.isnan(sum(values)), None, keys)
+    return np.where(np.isnan(sum(values)), np.array(None), keys)
 
 
 def _with_lists(rules: Mapping[str, Rule], budget: Budget, delta_share: float) -> dict[str, Rule]:

@@ -16,18 +16,17 @@ from tabunite.models.base import Generator
 from tabunite.models.private.bins import Bins
 
 _TINY = 1e-30
+_NEEDS_A_BUDGET = "the model `private` learns only through a privacy budget: give --epsilon"
 _IMPUTED_AT_ONCE = 10_000
-
-
-def _only_with_epsilon(*arguments: Any) -> NoReturn:
-    raise TabUniteError("the model `private` learns only through a privacy budget: give --epsilon")
 
 
 @dataclass(frozen=True)
 class BinEncoder(Encoder):
     columns: dict[str, Bins]
 
-    fit = _only_with_epsilon
+    @classmethod
+    def fit(cls, *arguments: Any, **options: Any) -> NoReturn:
+        raise TabUniteError(_NEEDS_A_BUDGET)
 
     def encode(self, table: pd.DataFrame) -> Arrays:
         """The state of each cell, and -1 for an empty one."""
@@ -47,7 +46,9 @@ class Mixture(Generator):
     weights: np.ndarray
     chances: list[np.ndarray]  # for each column, of each state in each component
 
-    train = _only_with_epsilon
+    @classmethod
+    def train(cls, *arguments: Any, **options: Any) -> NoReturn:
+        raise TabUniteError(_NEEDS_A_BUDGET)
 
     def _of_bins(self, at: int, bins: Bins) -> np.ndarray:
         return self.chances[at][bins.states] * bins.within[:, None]
