@@ -19,6 +19,7 @@ _CHECKS = 16
 _PATIENCE = 4
 _RIDGE = 3.0
 _SHARE_OF_GAIN = 0.25
+_CHANCE_LEAD = 4.0  # over the root of the held-out rows: a smaller lead may be luck
 _TAUGHT_ROWS_CHECKED = 1_024
 _MOST_CHECKED_CELLS = 50_000
 
@@ -117,6 +118,7 @@ def fit_network(
     if recipe.jitter:
         lessons.jitter(recipe.jitter, recipe.batch)
     leads = people.new_tensor([recipe.lead * cover[head.name] for head in network.heads])
+    leads.clamp_(min=_CHANCE_LEAD / held_out**0.5)
     stop = ColumnStop(network, mean_losses, leads, recipe)
     penalise = _penalty(network, people, lessons.input_sizes, recipe)
     log = train(

@@ -14,12 +14,12 @@ class Recipe:
     # Noise on the features in training. Without it a late column leans on exact sums of the earlier ones,
     # which drawn rows meet only roughly.
     jitter: float
+    lead: float  # nats by which a column may fit taught rows better than held-out ones
     members: int = 1  # networks for each column, whose chance errors partly cancel
     learning_rate: float = 0.022
     weight_decay: float = 0.1
     sparsity: float = 0.22  # the group lasso on each input, times the root of the number of people
     tolerance: float = 0.02  # held-out loss, in nats, that a column may slip from its best
-    lead: float = 0.35  # nats by which a column may fit taught rows better than held-out ones
     imputer_share: float = 0.6  # of `steps`, for the networks that fill empty cells; 0 trains none
 
     @property
@@ -68,5 +68,6 @@ def recipe_for(effort: str, rows: int, columns: int) -> Recipe:
         batch=batch,
         calibration_rows=min(max(2 * rows, 4_096), 32_768),
         jitter=0.08 * min(2_000 / rows, 1) ** 0.5,
+        lead=0.35 * min(20_000 / rows, 1),  # more rows repeat more of a member's labels
         members=max(members * _MOST_COLUMNS_FOR_MEMBERS // max(columns, _MOST_COLUMNS_FOR_MEMBERS), 1),
     )
