@@ -1,6 +1,7 @@
 """A latitude and a longitude as one point, with the regions in which such points lie."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,12 +36,10 @@ def find_points(
     statistics: Statistics,
 ) -> list[Point]:
     """Pairs of continuous columns whose headers differ only in such a word, and whose values are degrees."""
-    latitudes, longitudes = _by_stem(curves, _LATITUDES, 90), _by_stem(curves, _LONGITUDES, 360)
+    reaches = {name: np.abs(each.curve.values).max() for name, each in curves.items() if each.curve}
     points = []
-    for stem, latitude in latitudes.items():
-        if stem not in longitudes:
-            continue
-        names = [latitude, longitudes[stem]]
+    for latitude, longitude in coordinate_pairs(reaches):
+        names = [latitude, longitude]
         # A spike, such as the 0 of a receiver with no signal, is a state already.
         cells = np.column_stack([table[name].mask(table[name].isin(curves[name].states)) for name in names])
         is_point = ~np.isnan(cells).any(axis=1)
@@ -51,15 +50,21 @@ def find_points(
             regions = statistics.regions(cells, roots[area], len(areas[area]))
         else:
             area, regions = None, statistics.regions(cells, np.zeros(len(table), int), 1)
-        points.append(Point(latitude, longitudes[stem], area, regions))
+        points.append(Point(latitude, longitude, area, regions))
     return points
 
 
-def _by_stem(curves: dict[str, Numbers], words: set[str], limit: float) -> dict[tuple[str, ...], str]:
+def coordinate_pairs(reaches: Mapping[str, float]) -> list[tuple[str, str]]:
+    """Each latitude with its longitude, given how far from zero each column's numbers reach."""
+    latitudes, longitudes = _by_stem(reaches, _LATITUDES, 90), _by_stem(reaches, _LONGITUDES, 360)
+    return [(name, longitudes[stem]) for stem, name in latitudes.items() if stem in longitudes]
+
+
+def _by_stem(reaches: Mapping[str, float], words: set[str], limit: float) -> dict[tuple[str, ...], str]:
     found = {}
-    for name, numbers in curves.items():
+    for name, reach in reaches.items():
         parts = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-        if words.intersection(parts) and numbers.curve and np.abs(numbers.curve.values).max() <= limit:
+        if words.intersection(parts) and reach <= limit:
             found[tuple(part for part in parts if part not in words)] = name
     return found
 

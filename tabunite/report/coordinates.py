@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabunite.columns.personal import header_words
-from tabunite.encoding.points import _LATITUDES, _LONGITUDES
+from tabunite.encoding.points import coordinate_pairs
 from tabunite.metrics.tables import AlignedColumn, Rows, Tables
 from tabunite.privacy.policy import SAFE
 from tabunite.report.axes import bin_edges, safe_range, spelled
@@ -25,23 +24,14 @@ class PointMap:
 
 
 def point_maps(tables: Tables) -> list[PointMap]:
-    latitudes, longitudes = _by_stem(tables, _LATITUDES, 90), _by_stem(tables, _LONGITUDES, 360)
-    found = (
-        _point_map([each, longitudes[stem]], tables) for stem, each in latitudes.items() if stem in longitudes
-    )
-    return list(filter(None, found))
-
-
-def _by_stem(tables: Tables, words: set[str], degrees: float) -> dict[frozenset[str], AlignedColumn]:
-    """The columns of degrees that have one of the words, by the rest of their header."""
-    named = (
-        (frozenset(header_words(each.name).split()), each) for each in tables.columns if each.kind == "number"
-    )
-    return {
-        parts - words: column
-        for parts, column in named
-        if parts & words and np.mean(np.abs(tables.train[column]) > degrees) < _TAIL
+    numbers = {each.name: each for each in tables.columns if each.kind == "number"}
+    # A few stray values, such as 999 for no signal, leave a column one of degrees.
+    reaches = {
+        name: float(np.quantile(np.nan_to_num(np.abs(tables.train[each])), 1 - _TAIL))
+        for name, each in numbers.items()
     }
+    found = (_point_map([numbers[name] for name in pair], tables) for pair in coordinate_pairs(reaches))
+    return list(filter(None, found))
 
 
 def _point_map(columns: list[AlignedColumn], tables: Tables) -> PointMap | None:
