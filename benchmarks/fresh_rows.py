@@ -8,11 +8,11 @@ is scored against the other. With `OMP_NUM_THREADS=1`, CPU seconds compare fairl
 """
 
 import argparse
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from measuring import markdown_row
 from model_runs import PEER, Run, run_ours, run_peer, warm_up
 from model_tables import FRESH_TABLES, Case, load_halves
@@ -39,11 +39,11 @@ def cells_of(case: Case, run: Run, peer: Run | None) -> list[str]:
 def peer_run(case: Case, kept: Path | None, may_run: bool, samples: int) -> Run | None:
     """The peer takes most of the time, so a run of it can be kept, and then serves the later ones."""
     if kept and kept.exists():
-        run = pd.read_pickle(kept)
+        run = pickle.loads(kept.read_bytes())
         return replace(run, samples=run.samples[:samples])
     run = run_peer(case, samples) if may_run else None
     if kept and run:
-        pd.to_pickle(run, kept)
+        kept.write_bytes(pickle.dumps(run))
     return run
 
 
