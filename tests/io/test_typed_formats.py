@@ -186,7 +186,7 @@ def test_a_bad_file_is_refused_with_its_cause(name, content, cause):
 @pytest.mark.parametrize(
     ("column", "output", "cause"),
     [
-        ({}, "out.db", "use one of .csv"),
+        ({}, "out.mdb", "use one of .csv"),
         ({}, "locked.csv", "read-only"),
         ({}, "out.xlsx", "at most 100 rows"),
         ({"net pay": 1}, "out.dta", "column 'net pay'"),

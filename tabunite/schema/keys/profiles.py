@@ -7,8 +7,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabunite.columns import subjects
+from tabunite.columns.arrow_types import plain_cells, plain_type
 from tabunite.columns.dtypes import unwrap
 from tabunite.counting import count_codes
 from tabunite.errors import TabUniteError
@@ -24,6 +26,13 @@ class ColumnProfile:
     name: str
     words: names.Words
     cells: pd.Series
+
+    def __post_init__(self) -> None:
+        # pandas cannot select among Arrow's packed forms, such as runs and views.
+        sort = getattr(self.cells.dtype, "pyarrow_dtype", None)
+        if sort is not None and plain_type(sort) != sort:
+            cells = plain_cells(pa.chunked_array(pa.array(self.cells)), self.name)
+            self.cells = pd.Series(pd.arrays.ArrowExtensionArray(cells), self.cells.index)
 
     @cached_property
     def sort(self) -> str:
