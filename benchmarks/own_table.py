@@ -91,16 +91,8 @@ def overhead(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]
         return patch.object(generator, name, run)
 
     with clocked("train"), clocked("sample"):
-        command = [
-            "synth",
-            folder / "in.csv",
-            "-o",
-            folder / "out.csv",
-            "--seed",
-            0,
-            "--effort",
-            arguments.effort,
-        ]
+        command = ["synth", folder / "in.csv", "-o", folder / "out.csv", "--seed", 0]
+        command += ["--effort", arguments.effort, *["--no-history"] * arguments.no_history]
         started = process_time()
         status = tabunite(list(map(str, command)))
         total = process_time() - started
@@ -215,6 +207,7 @@ def main() -> None:
         "--mirror", type=Path, help="a folder with adult/adult.data and king/kc_house_data.csv"
     )
     parser.add_argument("--rows", type=int, help="fewer rows, for a quick look")
+    parser.add_argument("--no-history", action="store_true", help="for `overhead`")
     parser.add_argument("--effort", default="normal")
     arguments = parser.parse_args()
     if arguments.part in ("where", "impute") and not arguments.mirror:
