@@ -41,6 +41,7 @@ def clinic(raw: Path, config: dict[str, Any], people: int = 400) -> Frames:
     rng = np.random.default_rng(0)
     age, smokes = rng.integers(18, 90, people), rng.random(people) < 0.25
     patients = {"patient_id": np.arange(people) + 1, "age": age, "smoker": np.where(smokes, "yes", "no")}
+    patients["weight"] = rng.normal(70 + age / 10, 12).round(1)
     whose = np.repeat(np.arange(people), rng.poisson(age / 18))
 
     def running(steps: np.ndarray) -> np.ndarray:

@@ -173,4 +173,5 @@ def test_the_fresh_rows_detector_compares_with_the_holdout_alone():
     assert detected(fresh, holdout).metrics["c2st_holdout"] > 0.85
     assert detected(shuffled(fresh), holdout).metrics["c2st_holdout"] < 0.35
     assert detected(REAL, shuffled(holdout)).metrics["c2st_holdout"] < 0.35
+    assert "needs 200" in detected(shuffled(fresh), holdout[:57]).skipped["c2st_holdout"]
     assert "holdout" in detected(fresh, None).skipped["c2st_holdout"]

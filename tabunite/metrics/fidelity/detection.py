@@ -23,6 +23,7 @@ from tabunite.metrics.tables import AlignedColumn, Rows, Tables, label_counts
 FOLDS = 3
 DETECTION_CELLS = 3_000_000  # of each table
 HOLDOUT_ROWS = 20_000  # of each table
+_FEWEST_FRESH = 200  # with fewer rows the detector learns so little that a poor table scores well
 _FEWEST_WITH_A_LABEL = 5  # training rows
 SVC_ROWS = 2_000  # of each table; the time grows with their square
 
@@ -47,6 +48,8 @@ def score_holdout_detection(tables: Tables, scores: Scores, rng: np.random.Gener
     """Against real rows that the generator never saw, so that fitting its own rows closely cannot help."""
     holdout = tables.require_holdout()
     limit = min(len(holdout), len(tables.synthetic), HOLDOUT_ROWS, tables.row_limit(DETECTION_CELLS))
+    if min(len(holdout), len(tables.synthetic)) < _FEWEST_FRESH:
+        raise NotScorableError(f"needs {_FEWEST_FRESH} holdout and synthetic rows to tell anything")
     parts = _sampled("c2st_holdout", [holdout, tables.synthetic], limit, scores, rng)
     rows = np.column_stack([_as_numbers(column, tables.train, parts) for column in tables.columns])
     owners = np.array([column.name for column in tables.columns])
