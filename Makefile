@@ -10,7 +10,7 @@ demo: .venv/ready
 # One thread a worker: two busy thread pools on the same cores are slower than either alone.
 # Three workers also on two cores, since the tests of servers mostly wait.
 test: .venv/ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready
 	$(BIN)/ruff check .

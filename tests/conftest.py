@@ -4,6 +4,13 @@ import pytest
 
 from tabunite import Synthesizer
 
+LONGEST = ("test_every_model", "test_daemon", "test_cluster", "test_crashes", "test_wheel", "test_docs")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker ends on one while the others have nothing to do."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
+
 
 @pytest.fixture
 def rng():
