@@ -29,7 +29,8 @@ import numpy, pandas, tabunite.schema.table
 spent = -time.process_time()
 import tabunite.chain.check
 spent += time.process_time()
-from tabunite import synthesizer
+from tabunite.chain import fit
+from tabunite.related import check
 from tabunite.cli.main import main
 from tabunite.startup import spare_the_collector
 
@@ -41,8 +42,9 @@ def mark(function, sign):
         return result
     return marked
 
-synthesizer.rows_to_check = mark(synthesizer.rows_to_check, -1)
-synthesizer.self_check = mark(synthesizer.self_check, 1)
+for module in (fit, check):  # of single rows, and of histories
+    module.rows_to_check = mark(module.rows_to_check, -1)
+    module.self_check = mark(module.self_check, 1)
 spare_the_collector()
 main(sys.argv[1:])
 print(spent, time.process_time())
