@@ -96,7 +96,7 @@ def firefox(folder, dark=False):
             with connect(f"{address}/session", max_size=None, proxy=None, open_timeout=120) as socket:
                 yield Firefox(socket)
         finally:
-            process.terminate()
+            process.kill()  # it can outlive SIGTERM, and the wait for it would then never end
 
 
 def _program(*names):
